@@ -1,0 +1,1 @@
+"""Everything that touches Terraform or OpenTofu and their files. Free of Django."""
