@@ -1,0 +1,63 @@
+"""A user name and token, and the one server that may see them."""
+
+from base64 import b64encode
+from dataclasses import dataclass, field
+
+from tfengine.errors import SourceError
+from tfengine.sources.urls import DEFAULT_PORTS, Origin, displayed, origin_of
+
+
+@dataclass(frozen=True)
+class Credentials:
+    protocol: str
+    host: str
+    port: int | None
+    username: str
+    token: str = field(repr=False)
+
+    @property
+    def origin(self) -> Origin:
+        protocol = self.protocol.strip().lower()
+        host = self.host.strip().strip("[]").lower()
+        return Origin(protocol, host, self.port or DEFAULT_PORTS.get(protocol, 0))
+
+    @property
+    def authorization(self) -> str:
+        """The value of the Authorization header."""
+        # Hosts that go by the token alone still want some user name.
+        pair = f"{self.username or 'git'}:{self.token}"
+        return "Basic " + b64encode(pair.encode()).decode()
+
+    def matches(self, url: str) -> bool:
+        return origin_of(url) == self.origin
+
+    def redact(self, text: str) -> str:
+        """Hide the token in what a server said, since some repeat what they were sent."""
+        text = text.replace(self.authorization.removeprefix("Basic "), "***")
+        return text.replace(self.token, "***") if self.token else text
+
+
+def credentials_for(url: str, credentials: Credentials | None) -> Credentials | None:
+    return credentials if credentials and credentials.matches(url) else None
+
+
+def access_error(status: int, url: str, credentials: Credentials | None, *, sent: bool) -> SourceError:
+    """Explain a 401, 403 or 404. Many hosts answer 404 for what is merely private."""
+    if status == 404:
+        cause = f"{displayed(url)} was not found (HTTP 404). Check the URL; it may also be private."
+    else:
+        cause = f"Authentication failed for {displayed(url)} (HTTP {status})."
+    return SourceError(f"{cause} {access_advice(url, credentials, sent=sent)}")
+
+
+def access_advice(url: str, credentials: Credentials | None, *, sent: bool) -> str:
+    if credentials is None:
+        return "If it needs a sign-in, add a Connection Info with a user name and token for that host."
+    if sent:
+        return "Check the Connection Info's user name, and that its token is current and may read this."
+    if credentials.matches(url):
+        return "Credentials do not follow a redirect from another server. Use this URL as the source."
+    return (
+        f"The Connection Info was not used, because it is for {credentials.origin}, which does not match "
+        f"{origin_of(url)}. Its protocol, host and port must all match."
+    )

@@ -1,0 +1,58 @@
+"""Trees as gzipped tars."""
+
+import gzip
+import io
+import stat
+import tarfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tfengine.errors import SourceError
+from tfengine.sources.tree import Entry, Skip, walk
+
+
+def pack(root: Path, *, skip: Skip | None = None) -> bytes:
+    """Archive a directory. `skip` gets each relative path; a skipped directory is not entered."""
+    buffer = io.BytesIO()
+    with writing_tar(buffer) as tar:
+        for entry in walk(root, skip):
+            if entry.is_file:
+                with entry.location.open("rb") as content:
+                    tar.addfile(tar_header(entry), content)
+            else:
+                tar.addfile(tar_header(entry))
+    return buffer.getvalue()
+
+
+def unpack(archive: bytes, destination: Path) -> None:
+    destination.mkdir(parents=True, exist_ok=True)
+    try:
+        with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as tar:
+            tar.extractall(destination, filter="data")
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise SourceError(f"The stored archive could not be unpacked: {error}.") from error
+
+
+@contextmanager
+def writing_tar(buffer: io.BytesIO) -> Iterator[tarfile.TarFile]:
+    # The fastest level, since an order waits for this. No time stamp, so that equal trees give equal bytes.
+    with (
+        gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=1, mtime=0) as compressed,
+        tarfile.open(fileobj=compressed, mode="w") as tar,
+    ):
+        yield tar
+
+
+def tar_header(entry: Entry) -> tarfile.TarInfo:
+    header = tarfile.TarInfo(str(entry.path))
+    header.mode = stat.S_IMODE(entry.status.st_mode)
+    header.mtime = int(entry.status.st_mtime)
+    header.size = entry.size
+    if entry.is_directory:
+        header.type = tarfile.DIRTYPE
+    elif entry.link_target:
+        header.type = tarfile.SYMTYPE
+        header.linkname = entry.link_target
+    return header
