@@ -9,6 +9,8 @@ from tfengine.errors import SourceError
 MEGABYTE = 1_000_000
 # Far beyond real trees, and well within what the standard library's recursive functions can remove.
 MAX_DEPTH = 100
+# How long a server may say nothing at all.
+STALL_SECONDS = 120
 SHRINK_ADVICE = "Leave out what Terraform does not need, or move the Terraform code to a source of its own."
 
 
@@ -43,6 +45,11 @@ class Budget:
             limit = _megabytes(self.limits.download_bytes)
             raise SourceError(f"The source is larger than the download limit of {limit}. {SHRINK_ADVICE}")
 
+    def check_files(self, count: int) -> None:
+        if count > self.limits.files:
+            limit = f"{self.limits.files:,} files"
+            raise SourceError(f"The source has more than the limit of {limit}. {SHRINK_ADVICE}")
+
 
 class Tally:
     """Counts the entries of one tree, and refuses the first that is too much."""
@@ -57,10 +64,7 @@ class Tally:
         self._budget.check_time()
         self._files += 1
         self._bytes += size
-        if self._files > limits.files:
-            raise SourceError(
-                f"The source has more than the limit of {limits.files:,} files. {SHRINK_ADVICE}"
-            )
+        self._budget.check_files(self._files)
         if self._bytes > limits.unpacked_bytes:
             limit = _megabytes(limits.unpacked_bytes)
             raise SourceError(f"Unpacked, the source is larger than the limit of {limit}. {SHRINK_ADVICE}")

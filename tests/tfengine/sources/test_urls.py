@@ -1,0 +1,69 @@
+import pytest
+
+from tests.tfengine.sources.trees import TOKEN
+from tfengine.errors import SourceError
+from tfengine.sources import Credentials, GitSource, check_url
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        (" https://example.com/a.git\n", "https://example.com/a.git"),
+        ("HTTP://example.com:8080/a@v1.zip?x=1", "http://example.com:8080/a@v1.zip?x=1"),
+        ("https://example.com/My Project/_git/a", "https://example.com/My%20Project/_git/a"),
+        ("https://[::1]:8443/a", "https://[::1]:8443/a"),
+    ],
+)
+def test_web_urls_are_accepted_and_tidied(typed, stored):
+    assert check_url(typed) == stored
+
+
+@pytest.mark.parametrize(
+    ("url", "advice"),
+    [
+        ("git@example.com:acme/a.git", "HTTPS URL"),
+        ("example.com:acme/a.git", "HTTPS URL"),
+        ("ssh://git@example.com/a.git", "HTTPS URL"),
+        ("git://example.com/a.git", "must start with https://"),
+        ("file:///srv/a", "must start with https://"),
+        ("example.com:8080/a", "must start with https://"),
+        ("", "must start with https://"),
+        ("https://", "not valid"),
+        ("https://example.com:port/a", "not valid"),
+        ("https://example.com/a\nb", "not valid"),
+    ],
+)
+def test_other_urls_are_refused_with_advice(url, advice):
+    with pytest.raises(SourceError, match=advice):
+        check_url(url)
+
+
+@pytest.mark.parametrize("user", ["canary", "me:canary", "me:canary/c@d:e"])
+def test_a_secret_in_a_url_is_refused_without_being_repeated(user):
+    with pytest.raises(SourceError, match="Connection Info") as caught:
+        check_url(f"https://{user}@example.com/a.git")
+    assert "canary" not in str(caught.value)
+
+
+@pytest.mark.parametrize("port", [None, 443])
+@pytest.mark.parametrize(
+    ("url", "matches"),
+    [
+        ("https://git.example.com/a", True),
+        ("https://GIT.example.com:443/a", True),
+        ("http://git.example.com/a", False),
+        ("http://git.example.com:443/a", False),
+        ("https://git.example.com:8443/a", False),
+        ("https://git.example.com.example.net/a", False),
+        ("https://git.example.com@example.net/a", False),
+        ("https://example.net\\@git.example.com/a", False),
+        ("https://[", False),
+    ],
+)
+def test_credentials_match_on_protocol_host_and_port(port, url, matches):
+    assert Credentials("HTTPS", "Git.Example.com", port, "me", TOKEN).matches(url) is matches
+
+
+def test_the_token_is_not_in_a_repr():
+    credentials = Credentials("https", "example.com", None, "me", TOKEN)
+    assert TOKEN not in repr(GitSource("https://example.com/a", credentials=credentials))

@@ -1,0 +1,75 @@
+"""HTTP requests that keep credentials to their own server."""
+
+import io
+import ssl
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import httpx
+
+from tfengine.errors import SourceError
+from tfengine.sources.credentials import Credentials, access_error, credentials_for
+from tfengine.sources.limits import STALL_SECONDS, Budget
+from tfengine.sources.urls import displayed
+
+MAX_REDIRECTS = 10
+
+
+def download(url: str, credentials: Credentials | None, budget: Budget) -> bytes:
+    buffer = io.BytesIO()
+    with open_url(url, credentials, budget) as response:
+        _check_status(response, credentials)
+        budget.check_download(int(response.headers.get("Content-Length", 0)))
+        for chunk in response.iter_bytes():
+            buffer.write(chunk)
+            budget.check_download(buffer.tell())
+            budget.check_time()
+    return buffer.getvalue()
+
+
+@contextmanager
+def open_url(
+    url: str, credentials: Credentials | None, budget: Budget, *, ca_file: str | None = None
+) -> Iterator[httpx.Response]:
+    """Yield the response at the end of any redirects, with its body not yet read."""
+    verify = ssl.create_default_context(cafile=ca_file) if ca_file else True
+    try:
+        with (
+            httpx.Client(verify=verify) as client,
+            closing(_follow(client, url, credentials, budget)) as reply,
+        ):
+            yield reply
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        budget.check_time()
+        reason = credentials.redact(str(error)) if credentials else str(error)
+        raise SourceError(
+            f"Could not download {displayed(url)}: {reason.rstrip('.') or type(error).__name__}. "
+            "Check the URL, and that this server can reach it and trusts its certificate."
+        ) from None
+
+
+def _follow(
+    client: httpx.Client, url: str, credentials: Credentials | None, budget: Budget
+) -> httpx.Response:
+    # By hand, because httpx keeps the Authorization header when a redirect goes from http to https.
+    for _ in range(MAX_REDIRECTS + 1):
+        # Once dropped they stay dropped, so that another server cannot choose what they are used for.
+        credentials = credentials_for(url, credentials)
+        headers = {"Authorization": credentials.authorization} if credentials else {}
+        timeout = min(budget.check_time(), STALL_SECONDS)
+        response = client.send(
+            client.build_request("GET", url, headers=headers, timeout=timeout), stream=True
+        )
+        if response.next_request is None:
+            return response
+        response.close()
+        url = str(response.next_request.url)
+    raise httpx.TooManyRedirects(f"it redirects more than {MAX_REDIRECTS} times")
+
+
+def _check_status(response: httpx.Response, credentials: Credentials | None) -> None:
+    url, status = str(response.url), response.status_code
+    if status in (401, 403, 404):
+        raise access_error(status, url, credentials, sent="Authorization" in response.request.headers)
+    if not response.is_success:
+        raise SourceError(f"{displayed(url)} answered with HTTP {status}. Check the URL, or try again later.")
