@@ -1,0 +1,74 @@
+"""The `-json` stream of an apply or destroy, read as log text, journal entries and errors."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from tfengine.diagnostics import format_diagnostic
+
+_BOLD, _DIM, _RED, _GREEN, _YELLOW = "1", "2", "31", "32", "33"
+_COLOURS = {
+    "version": _DIM,
+    "apply_start": _BOLD,
+    "apply_progress": _DIM,
+    "apply_complete": _GREEN,
+    "apply_errored": _RED,
+    "provision_errored": _RED,
+    "change_summary": f"{_BOLD};{_GREEN}",
+}
+_JOURNALLED = {"apply_start": "started", "apply_complete": "completed", "apply_errored": "failed"}
+
+
+@dataclass(frozen=True)
+class ResourceEvent:
+    address: str
+    action: str
+    stage: str
+    identifier: str
+
+
+@dataclass
+class Events:
+    log: str = ""
+    journal: list[ResourceEvent] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    summary: str = ""
+
+
+def read_events(output: str) -> Events:
+    events = Events()
+    lines = []
+    for line in output.removesuffix("\n").split("\n") if output else []:
+        event = _parse(line)
+        lines.append(line if event is None else _read_event(event, events))
+    events.log = "".join(f"{line}\n" for line in lines)
+    return events
+
+
+def _parse(line: str) -> dict[str, Any] | None:
+    """Crashes and start-up errors are printed as plain text."""
+    try:
+        event = json.loads(line)
+    except ValueError:
+        return None
+    return event if isinstance(event, dict) and "@message" in event else None
+
+
+def _read_event(event: dict[str, Any], events: Events) -> str:
+    kind = event.get("type", "")
+    text, colour = event["@message"], _COLOURS.get(kind)
+    if kind == "diagnostic":
+        is_error = event["diagnostic"]["severity"] == "error"
+        text, colour = format_diagnostic(event["diagnostic"]), _RED if is_error else _YELLOW
+        if is_error:
+            events.errors.append(text)
+    elif kind == "change_summary" and event["changes"].get("operation") != "plan":
+        events.summary = text
+    elif kind in _JOURNALLED:
+        hook = event["hook"]
+        address, identifier = hook["resource"]["addr"], hook.get("id_value", "")
+        events.journal.append(ResourceEvent(address, hook["action"], _JOURNALLED[kind], identifier))
+    if colour is None:
+        return text
+    # Each line is coloured on its own, so that a log can be read from any line.
+    return "\n".join(f"\x1b[{colour}m{line}\x1b[0m" for line in text.split("\n"))

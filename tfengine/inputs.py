@@ -1,0 +1,106 @@
+"""Turn a rendered variable map into an environment from which Terraform reads the same values."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from tfengine.environment import VARIABLE_PREFIX, check_key
+from tfengine.errors import InputError
+from tfengine.generated import hcl_literal
+from tfengine.module import Module, Variable, parse_hcl
+
+# Linux refuses to start a program with a longer NAME=value.
+_LARGEST_ENTRY = 131_071
+# All entries together share one limit with the arguments, usually 2 MiB.
+_LARGEST_ENVIRONMENT = 1_000_000
+
+
+@dataclass
+class Inputs:
+    environment: dict[str, str] = field(default_factory=dict)
+    tfvars: dict[str, Any] = field(default_factory=dict)  # What the environment cannot carry.
+
+
+def encode_inputs(values: dict[str, Any], module: Module) -> Inputs:
+    inputs = Inputs()
+    room = _LARGEST_ENVIRONMENT
+    for key, value in values.items():
+        check_key(key)
+        variable = _variable_for(key, module)
+        if variable is None and value is None:
+            continue
+        text = _for_environment(value, variable)
+        size = len(f"{key}={text}".encode())
+        fits = value is not None and "\0" not in text and size <= min(_LARGEST_ENTRY, room)
+        if fits:
+            inputs.environment[key] = text
+            room -= size
+        if variable is None:
+            if not fits:
+                raise InputError(f"{key} is over 128 KiB or holds a NUL, so it cannot be passed on.")
+        elif not fits or _needs_file(value, variable, module):
+            inputs.tfvars[variable.name] = _for_file(value, variable)
+    return inputs
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _variable_for(key: str, module: Module) -> Variable | None:
+    if not key.startswith(VARIABLE_PREFIX):
+        return None
+    name = key.removeprefix(VARIABLE_PREFIX)
+    return module.variables.get(name, Variable(name))
+
+
+def _for_environment(value: Any, variable: Variable | None) -> str:
+    """Terraform takes the text as it is for simple types, and parses it as HCL for the others."""
+    if variable is None:
+        return as_text(value)
+    if variable.is_collection and isinstance(value, str):
+        try:
+            return hcl_literal(json.loads(value))
+        except ValueError:
+            return value
+    if variable.is_collection or variable.type == "any":
+        return hcl_literal(value)
+    return _simple_text(value, variable)
+
+
+def _simple_text(value: Any, variable: Variable) -> str:
+    text = as_text(value)
+    if variable.type in ("bool", "number"):
+        return text.strip().lower()
+    return text
+
+
+def _needs_file(value: Any, variable: Variable, module: Module) -> bool:
+    """The source's tfvars beat the environment, and an untyped variable reads it as text."""
+    is_declared = variable.name in module.variables
+    loses_type = is_declared and not variable.type and not isinstance(value, str)
+    may_be_overridden = any(".tfvars" in name for name in module.unreadable)
+    return loses_type or variable.name in module.tfvars or (is_declared and may_be_overridden)
+
+
+def _for_file(value: Any, variable: Variable) -> Any:
+    if value is None or variable.type in ("", "any"):
+        return value
+    if not variable.is_collection:
+        return _simple_text(value, variable)
+    return _parse_collection(value, variable) if isinstance(value, str) else value
+
+
+def _parse_collection(text: str, variable: Variable) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        pass
+    try:
+        (value,) = parse_hcl(f"value = {text.strip()}").values()
+    except ValueError:
+        # The parser's message would quote the value, which may be a secret.
+        raise InputError(
+            f"The value for {variable.name} must be JSON or HCL of type {variable.type}."
+        ) from None
+    return value

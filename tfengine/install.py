@@ -1,0 +1,54 @@
+"""Install engines and public providers from conda-forge."""
+
+import asyncio
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tfengine.engines import add_engine
+from tfengine.errors import EngineError
+from tfengine.providers import ProviderStore
+
+ENGINE_BINARIES = {"terraform": "terraform", "opentofu": "tofu"}
+
+
+def install_engine(directory: Path, package: str, version: str) -> str:
+    product = ENGINE_BINARIES[package]
+    with _unpacked(package, version) as prefix:
+        return add_engine(directory, prefix / "bin" / product, product)
+
+
+def install_provider(store: ProviderStore, name: str, version: str) -> None:
+    with _unpacked(f"terraform-provider-{name}", version) as prefix:
+        packages = list(prefix.glob("plugins/*/*/*/*/*"))
+        if not packages:
+            raise EngineError(f"The package for {name} {version} is too old to use. Choose a later version.")
+        for package in packages:
+            store.add_public(package, package.relative_to(prefix / "plugins"))
+
+
+@contextmanager
+def _unpacked(package: str, version: str) -> Iterator[Path]:
+    if not re.fullmatch(r"[a-z0-9-]+", package) or not re.fullmatch(r"\d+\.\d+\.\d+", version):
+        raise EngineError(f"Give a lower-case name and a version such as 1.9.8, not {package} {version}.")
+    with tempfile.TemporaryDirectory(prefix="terrashelf-install-") as scratch:
+        try:
+            asyncio.run(_install(f"{package}=={version}", Path(scratch)))
+        except Exception as error:  # rattler's errors share no base class.
+            reason = str(error).strip()
+            raise EngineError(f"Could not install {package} {version} from conda-forge: {reason}") from error
+        yield Path(scratch) / "prefix"
+
+
+async def _install(spec: str, scratch: Path) -> None:
+    from rattler import Gateway, VirtualPackage, install, solve
+
+    records = await solve(
+        ["conda-forge"],
+        [spec],
+        gateway=Gateway(cache_dir=scratch / "index"),
+        virtual_packages=VirtualPackage.detect(),
+    )
+    await install(records, scratch / "prefix", cache_dir=scratch / "packages", show_progress=False)

@@ -1,0 +1,74 @@
+"""Keep sensitive values out of what people are shown."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+SENSITIVE = "(sensitive)"
+# Hiding every "1" or "on" in a log would garble it, and point at the secret.
+_SHORTEST_SECRET = 4
+# A line of a multi-line secret, such as a key, is hidden on its own if it is this long.
+_SHORTEST_LINE = 12
+
+
+class Redactor:
+    """Replaces known secrets, which Terraform prints when they pass through an unmarked attribute."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        spellings = set()
+        for secret in secrets:
+            if len(secret.strip()) >= _SHORTEST_SECRET:
+                spellings.update([secret.strip(), json.dumps(secret, ensure_ascii=False)[1:-1]])
+                lines = (line.strip() for line in secret.splitlines())
+                spellings.update(
+                    line for line in lines if len(line) >= _SHORTEST_LINE and "-----" not in line
+                )
+        longest_first = sorted(spellings, key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(re.escape, longest_first))) if spellings else None
+
+    def text(self, text: str) -> str:
+        return self._pattern.sub(SENSITIVE, text) if self._pattern else text
+
+    def value(self, value: Any) -> Any:
+        if self._pattern is None:
+            return value
+        if isinstance(value, dict):
+            return {self.text(key): self.value(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.value(item) for item in value]
+        return self.text(value) if isinstance(value, str) else value
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
+
+
+def mask(value: Any, marks: Any, hidden: set[str]) -> Any:
+    """`marks` has the shape of `value`, with True at what is sensitive. Collects what it hid."""
+    if marks is True and value is not None:
+        hidden.update(strings_in(value))
+        return SENSITIVE
+    if marks and isinstance(value, dict):
+        return {key: mask(item, mark_at(marks, key), hidden) for key, item in value.items()}
+    if marks and isinstance(value, list):
+        return [mask(item, mark_at(marks, index), hidden) for index, item in enumerate(value)]
+    return value
+
+
+def mark_at(marks: Any, key: str | int) -> Any:
+    if isinstance(marks, dict):
+        return marks.get(str(key), False)
+    if isinstance(marks, list):
+        return marks[key] if isinstance(key, int) and key < len(marks) else False
+    return marks is True
+
+
+def has_marks(marks: Any) -> bool:
+    if isinstance(marks, dict | list):
+        return any(map(has_marks, marks.values() if isinstance(marks, dict) else marks))
+    return marks is True

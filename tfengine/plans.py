@@ -1,0 +1,155 @@
+"""Read `show -json` into what a reviewer needs: counts and a diff, with no sensitive value."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tfengine.errors import EngineError
+from tfengine.masking import SENSITIVE, Redactor, has_marks, mark_at, mask, strings_in
+
+UNKNOWN = "(known after apply)"
+# What can lose data comes first.
+_ACTIONS = ("delete", "replace", "forget", "update", "create", "import", "move", "read")
+_LONGEST_VALUE = 2000
+
+AttributePath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    summary: dict[str, Any]
+    # By address. Older engines leave out of the state what a provider's schema calls sensitive.
+    sensitive_marks: dict[str, Any]
+
+
+def read_plan(output: str, secrets: Iterable[str] = ()) -> Plan:
+    # Warnings share the output with the one line of JSON.
+    line = next((line for line in output.split("\n") if line.startswith("{")), None)
+    if line is None:
+        raise EngineError("The engine did not describe its plan.")
+    plan = json.loads(line)
+    resources = plan.get("resource_changes", [])
+    outputs = plan.get("output_changes", {})
+    redactor = Redactor([*secrets, *_sensitive_values(plan)])
+
+    changes = [_resource_change(item, redactor) for item in resources if _action(item) in _ACTIONS]
+    changes.sort(key=lambda change: _ACTIONS.index(change["action"]))
+    actions = [change["action"] for change in changes]
+    summary = {
+        "add": actions.count("create") + actions.count("replace"),
+        "change": actions.count("update"),
+        "destroy": actions.count("delete") + actions.count("replace"),
+        "changes": changes,
+        "outputs": [
+            row
+            for name, change in outputs.items()
+            if change["actions"] != ["no-op"]
+            for row in _rows(change, redactor, (name,))
+        ],
+    }
+    marks = {item["address"]: item["change"].get("after_sensitive") for item in resources}
+    return Plan(summary, {address: found for address, found in marks.items() if has_marks(found)})
+
+
+def _sensitive_values(plan: dict[str, Any]) -> set[str]:
+    hidden: set[str] = set()
+    declared = plan.get("configuration", {}).get("root_module", {}).get("variables", {})
+    for name, variable in plan.get("variables", {}).items():
+        if declared.get(name, {}).get("sensitive"):
+            hidden.update(strings_in(variable.get("value")))
+    for item in plan.get("resource_changes", []):
+        for side in ("before", "after"):
+            mask(item["change"].get(side), item["change"].get(f"{side}_sensitive"), hidden)
+    return hidden
+
+
+def _action(item: dict[str, Any]) -> str:
+    actions = item["change"]["actions"]
+    if len(actions) == 2:
+        return "replace"
+    if actions == ["no-op"] and "importing" in item["change"]:
+        return "import"
+    if actions == ["no-op"] and "previous_address" in item:
+        return "move"
+    return actions[0]
+
+
+def _resource_change(item: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
+    return {
+        "address": item["address"],
+        "action": _action(item),
+        "type": item["type"],
+        "reason": item.get("action_reason", "").replace("_", " "),
+        "attributes": list(_rows(item["change"], redactor, ())),
+    }
+
+
+@dataclass(frozen=True)
+class _Side:
+    """One value before or after the change, with the marks that have its shape."""
+
+    value: Any
+    sensitive: Any
+    unknown: Any = False
+
+    def keys(self) -> list[str | int]:
+        found: list[str | int] = []
+        for shape in (self.value, self.unknown):
+            if isinstance(shape, dict | list):
+                found.extend(shape if isinstance(shape, dict) else range(len(shape)))
+        return found
+
+    def at(self, key: str | int) -> "_Side":
+        if isinstance(self.value, dict):
+            value = self.value.get(key)
+        else:
+            is_there = isinstance(self.value, list) and isinstance(key, int) and key < len(self.value)
+            value = self.value[key] if is_there else None
+        return _Side(value, mark_at(self.sensitive, key), mark_at(self.unknown, key))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is shown as one value, rather than key by key."""
+        is_scalar = self.value is not None and not isinstance(self.value, dict | list)
+        return is_scalar or self.sensitive is True or self.unknown is True
+
+    def show(self, redactor: Redactor) -> str | None:
+        if self.sensitive is True and (self.value is not None or self.unknown is True):
+            return SENSITIVE
+        if self.unknown is True:
+            return UNKNOWN
+        if self.value is None:
+            return None
+        text = json.dumps(redactor.value(mask(self.value, self.sensitive, set())), ensure_ascii=False)
+        return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+
+
+def _rows(change: dict[str, Any], redactor: Redactor, root: AttributePath) -> Iterator[dict[str, Any]]:
+    before = _Side(change.get("before"), change.get("before_sensitive"))
+    after = _Side(change.get("after"), change.get("after_sensitive"), change.get("after_unknown"))
+    forcing = [tuple(path) for path in change.get("replace_paths", [])]
+    for path, old, new in _differences(before, after, root):
+        yield {
+            "name": redactor.text(_path_text(path)),
+            "before": old.show(redactor),
+            "after": new.show(redactor),
+            "forcesReplacement": any(path[: len(cause)] == cause[: len(path)] for cause in forcing),
+        }
+
+
+def _differences(
+    before: _Side, after: _Side, path: AttributePath
+) -> Iterator[tuple[AttributePath, _Side, _Side]]:
+    if before.value == after.value and not has_marks(after.unknown):
+        return
+    keys = list(dict.fromkeys(before.keys() + after.keys()))
+    if before.is_whole or after.is_whole or not keys:
+        yield path, before, after
+        return
+    for key in sorted(keys, key=lambda key: (isinstance(key, str), key)):
+        yield from _differences(before.at(key), after.at(key), (*path, key))
+
+
+def _path_text(path: AttributePath) -> str:
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).removeprefix(".")

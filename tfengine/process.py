@@ -1,0 +1,95 @@
+"""The worker's side of a supervised command."""
+
+import fcntl
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfengine import supervisor
+
+_READ_SIZE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Process:
+    directory: Path
+
+    def start(self, command: list[str], *, cwd: Path, environment: dict[str, str]) -> None:
+        shutil.rmtree(self.directory, ignore_errors=True)
+        self.directory.mkdir(parents=True)
+        (self.directory / supervisor.OUTPUT).touch()
+        # The supervisor and the engine inherit the lock, so it is held exactly while either lives.
+        with (self.directory / supervisor.LOCK).open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            launcher = [sys.executable, "-I", "-S", supervisor.__file__]
+            child = subprocess.Popen(
+                [*launcher, str(self.directory), str(lock.fileno()), *command],
+                cwd=cwd,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+                umask=0o077,
+            )
+        threading.Thread(target=child.wait, daemon=True).start()  # Leaves no zombie.
+
+    @property
+    def was_started(self) -> bool:
+        return (self.directory / supervisor.LOCK).exists()
+
+    @property
+    def exit_code(self) -> int | None:
+        """None while it runs, and for ever if its supervisor was killed."""
+        try:
+            return int((self.directory / supervisor.EXIT_CODE).read_text())
+        except FileNotFoundError:
+            return None
+
+    @property
+    def is_running(self) -> bool:
+        if self.exit_code is not None:
+            return False
+        try:
+            with (self.directory / supervisor.LOCK).open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
+
+    def wait(self, timeout: float) -> bool:
+        """True once the command has ended."""
+        deadline = time.monotonic() + timeout
+        while self.is_running:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.01)
+        return True
+
+    def stop(self) -> None:
+        """Ask for one SIGTERM, however often this is called."""
+        (self.directory / supervisor.STOP).touch()
+
+    def kill(self) -> None:
+        self.stop()
+        (self.directory / supervisor.KILL).touch()
+
+    def read(self, offset: int, *, to_end: bool) -> bytes:
+        """About a megabyte of whole lines from `offset`; with `to_end`, an unfinished last line too."""
+        try:
+            with (self.directory / supervisor.OUTPUT).open("rb") as output:
+                output.seek(offset)
+                data = output.read(_READ_SIZE) + output.readline()
+        except FileNotFoundError:
+            return b""
+        return data if to_end else data[: data.rfind(b"\n") + 1]
+
+    def output(self) -> str:
+        return (self.directory / supervisor.OUTPUT).read_text(encoding="utf-8", errors="replace")

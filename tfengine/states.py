@@ -1,0 +1,147 @@
+"""Read a version 4 state: its instances, its outputs, and a copy that is safe to show."""
+
+import json
+import re
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tfengine.errors import StateError
+from tfengine.masking import SENSITIVE, Redactor, mask, strings_in
+
+# A last net, for providers that do not mark their secrets.
+_SECRET_NAME = re.compile(r"(^|_)(password|secret|token|private_key(_[a-z0-9_]+)?|secret_(key|string))$")
+
+
+@dataclass(frozen=True)
+class Instance:
+    address: str
+    type: str
+    name: str
+    provider: str
+    is_tainted: bool
+    attributes: dict[str, Any]
+
+    @property
+    def id(self) -> str:
+        return str(self.attributes.get("id") or "")
+
+
+@dataclass(frozen=True)
+class State:
+    document: dict[str, Any]
+
+    @classmethod
+    def parse(cls, data: bytes) -> "State":
+        try:
+            document = json.loads(data)
+        except ValueError as error:
+            raise StateError(f"The state is empty or is not whole JSON: {error}") from error
+        if not isinstance(document, dict) or document.get("version") != 4 or "lineage" not in document:
+            raise StateError("The file is not a version 4 Terraform state.")
+        return cls(document)
+
+    @property
+    def lineage(self) -> str:
+        return self.document["lineage"]
+
+    @property
+    def serial(self) -> int:
+        return self.document.get("serial", 0)
+
+    def outputs(self) -> dict[str, dict[str, Any]]:
+        return self.document.get("outputs") or {}
+
+    def instances(self) -> Iterator[Instance]:
+        """Every managed instance. Data sources are not ours."""
+        for address, resource, instance in _walk(self.document):
+            if resource["mode"] == "managed":
+                provider = re.search(r'"(.+?)"', resource.get("provider", ""))
+                yield Instance(
+                    address=f"{address} (deposed {instance['deposed']})"
+                    if "deposed" in instance
+                    else address,
+                    type=resource["type"],
+                    name=resource["name"],
+                    provider=provider[1] if provider else "",
+                    is_tainted=instance.get("status") == "tainted",
+                    attributes=instance.get("attributes") or {},
+                )
+
+    def masked(self, plan_marks: dict[str, Any], secrets: Iterable[str]) -> "State":
+        """Hide what is marked sensitive, then every other place that one of those values reached."""
+        document = json.loads(json.dumps(self.document))
+        outputs = (document.get("outputs") or {}).values()
+        instances = [(address, instance) for address, _, instance in _walk(document)]
+        hidden = set(secrets)
+        for output in outputs:
+            if output.get("sensitive"):
+                # Not the parts of an object: one secret field makes the whole of it sensitive.
+                hidden.update(strings_in(output["value"]) if isinstance(output["value"], str) else [])
+                output["value"] = SENSITIVE
+        for address, instance in instances:
+            instance.pop("private", None)
+            attributes = instance.get("attributes") or {}
+            for marks in (plan_marks.get(address), _marks_of(instance), _marks_by_name(attributes)):
+                attributes = mask(attributes, marks, hidden)
+            instance["attributes"] = attributes
+        redactor = Redactor(hidden - {SENSITIVE})
+        for output in outputs:
+            output["value"] = redactor.value(output["value"])
+        for _, instance in instances:
+            instance["attributes"] = redactor.value(instance["attributes"])
+        return State(document)
+
+
+def empty_state(engine_version: str) -> bytes:
+    """A first run starts from this: without a lineage, OpenTofu's mid-run file is incomplete."""
+    document = {"version": 4, "terraform_version": engine_version, "serial": 0, "lineage": str(uuid.uuid4())}
+    return json.dumps({**document, "outputs": {}, "resources": []}).encode()
+
+
+def _walk(document: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
+    for resource in document.get("resources") or []:
+        mode = "data" if resource["mode"] == "data" else ""
+        base = ".".join(filter(None, [resource.get("module"), mode, resource["type"], resource["name"]]))
+        for instance in resource.get("instances") or []:
+            key = instance.get("index_key")
+            index = "" if key is None else f"[{json.dumps(key, ensure_ascii=False)}]"
+            yield base + index, resource, instance
+
+
+def _marks_of(instance: dict[str, Any]) -> dict[str, Any]:
+    marks: dict[str, Any] = {}
+    for path in instance.get("sensitive_attributes") or []:
+        keys = [str(step["value"]["value"] if step["type"] == "index" else step["value"]) for step in path]
+        _mark(marks, instance.get("attributes"), keys)
+    return marks
+
+
+def _mark(marks: dict[str, Any], value: Any, keys: list[str]) -> None:
+    if not keys or marks.get(keys[0]) is True:
+        return
+    key, rest = keys[0], keys[1:]
+    if isinstance(value, list):
+        inner = value[int(key)] if key.isdigit() and int(key) < len(value) else None
+    else:
+        inner = value.get(key) if isinstance(value, dict) else None
+    # An attribute of no fixed type is stored as {"value": ..., "type": ...}, but its path skips that.
+    if rest and isinstance(inner, dict) and inner.keys() == {"value", "type"} and rest[0] != "value":
+        rest = ["value", *rest]
+    is_in_a_set = isinstance(inner, list) and rest and not rest[0].isdigit()
+    if not rest or is_in_a_set:
+        marks[key] = True
+    else:
+        _mark(marks.setdefault(key, {}), inner, rest)
+
+
+def _marks_by_name(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_marks_by_name(item) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: bool(item and _SECRET_NAME.search(key)) if isinstance(item, str) else _marks_by_name(item)
+            for key, item in value.items()
+        }
+    return False

@@ -1,0 +1,112 @@
+"""A working directory, and the engine commands that run in it."""
+
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from tfengine.engines import Engine
+from tfengine.environment import engine_environment
+from tfengine.errors import EngineError
+from tfengine.generated import last_sorting_path
+from tfengine.inputs import Inputs
+from tfengine.process import Process
+from tfengine.providers import ProviderStore
+from tfengine.sources import pack, unpack
+
+COMMANDS = {
+    "init": ["init", "-input=false"],
+    "plan": ["plan", "-input=false", "-out={plan}"],
+    "show": ["show", "-json", "{plan}"],
+    "apply": ["apply", "-input=false", "-json", "{plan}"],
+    "destroy": ["destroy", "-input=false", "-json", "-auto-approve"],
+}
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """`root/source` is the tree; `root/data` has the state and plan; `root/run` is never stored."""
+
+    root: Path
+    subdirectory: str
+    providers: ProviderStore
+
+    @property
+    def source(self) -> Path:
+        return self.root / "source"
+
+    @property
+    def module_directory(self) -> Path:
+        return self.source / self.subdirectory
+
+    @property
+    def installed_providers(self) -> Path:
+        return self.module_directory / ".terraform" / "providers"
+
+    @property
+    def state_file(self) -> Path:
+        return self.root / "data" / "terraform.tfstate"
+
+    @property
+    def plan_file(self) -> Path:
+        return self.root / "data" / "plan"
+
+    def relative(self, path: Path) -> str:
+        """A path as the engine sees it, the same wherever the workspace is."""
+        return os.path.relpath(path.resolve(), self.module_directory.resolve())
+
+    def create(self, tree: bytes, packages: list[str]) -> None:
+        self._reset()
+        unpack(tree, self.source)
+        self._link(packages)
+
+    def store(self) -> bytes:
+        """Everything but the providers: a plan may depend on any file that planning wrote."""
+        installed = self.installed_providers.resolve().relative_to(self.root.resolve())
+        left_out = {PurePosixPath("run"), PurePosixPath(installed)}
+        return pack(self.root, skip=left_out.__contains__)
+
+    def restore(self, stored: bytes, packages: list[str]) -> None:
+        self._reset()
+        unpack(stored, self.root)
+        self._link(packages)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.root, ignore_errors=True)
+
+    def write_tfvars(self, inputs: Inputs) -> None:
+        if inputs.tfvars:
+            path = last_sorting_path(self.module_directory, ".auto.tfvars.json")
+            path.write_text(json.dumps(inputs.tfvars))
+
+    def process(self, command: str) -> Process:
+        return Process(self.root / "run" / command)
+
+    def start(
+        self, engine: Engine, command: str, environment: dict[str, str], *, cli_config: str = ""
+    ) -> Process:
+        config_file = self.root / "run" / "cli.tfrc"
+        config_file.write_text(cli_config or self.providers.mirror_only_config(), encoding="utf-8")
+        arguments = [part.format(plan=self.relative(self.plan_file)) for part in COMMANDS[command]]
+        process = self.process(command)
+        process.start(
+            [str(engine.path), *arguments],
+            cwd=self.module_directory,
+            environment=engine_environment(environment, home=self.root / "run/home", cli_config=config_file),
+        )
+        return process
+
+    def _reset(self) -> None:
+        self.remove()
+        self.root.mkdir(mode=0o700, parents=True)
+        for name in ("source", "data", "run/home"):
+            (self.root / name).mkdir(parents=True)
+
+    def _link(self, packages: list[str]) -> None:
+        if missing := self.providers.missing(packages):
+            raise EngineError(
+                f"The provider directory no longer holds {', '.join(missing)}. "
+                "Install that version again with `terrashelf providers install`."
+            )
+        self.providers.link(packages, self.installed_providers)
