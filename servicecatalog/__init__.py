@@ -1,0 +1,1 @@
+"""The path from which scripts written for CloudBolt import these models."""

@@ -1,0 +1,100 @@
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+
+from common.fields import EncryptedJSONField
+from common.models import GlobalIdModel, NamedModel
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer"
+    REQUESTER = "requester"
+    APPROVER = "approver"
+    ADMIN = "admin"
+
+
+class GroupQuerySet(models.QuerySet["Group"]):
+    def visible_to(self, profile: "UserProfile") -> "GroupQuerySet":
+        return self if profile.is_admin else self.filter(pk__in=profile.group_ids())
+
+    def ordering_for(self, profile: "UserProfile") -> "GroupQuerySet":
+        """The groups for which this person may order."""
+        return self if profile.is_admin else self.filter(pk__in=profile.group_ids(Role.REQUESTER, Role.ADMIN))
+
+
+class Group(NamedModel):
+    ID_PREFIX = "GRP"
+
+    description = models.TextField(blank=True)
+    parameters = EncryptedJSONField(default=dict, blank=True)
+
+    objects = GroupQuerySet.as_manager()
+
+
+class UserProfile(GlobalIdModel):
+    ID_PREFIX = "USR"
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="profile")
+
+    class Meta:
+        ordering = ["user__username"]
+
+    def __str__(self) -> str:
+        return self.full_name
+
+    @classmethod
+    def of(cls, user: Any) -> "UserProfile":
+        """Users made by `createsuperuser` or a script get their profile on first use."""
+        if not hasattr(user, "profile"):
+            user.profile = cls.objects.get_or_create(user=user)[0]
+        return user.profile
+
+    @property
+    def username(self) -> str:
+        return self.user.username
+
+    @property
+    def full_name(self) -> str:
+        return self.user.get_full_name() or self.user.username
+
+    @property
+    def is_admin(self) -> bool:
+        """An admin of the instance, who holds every role in every group."""
+        return self.user.is_superuser
+
+    def group_ids(self, *roles: Role) -> set[int]:
+        return {group_id for group_id, role in self._roles if not roles or role in roles}
+
+    def has_role(self, group_id: int | None, *roles: Role) -> bool:
+        return self.is_admin or group_id in self.group_ids(*roles)
+
+    def controls(self, owned: Any) -> bool:
+        """Whether this person may act on an order, job or resource: its owner, or an admin of its group."""
+        is_owner = owned.owner_id == self.pk and self.has_role(owned.group_id, Role.REQUESTER)
+        return is_owner or self.has_role(owned.group_id, Role.ADMIN)
+
+    @cached_property
+    def _roles(self) -> list[tuple[int, str]]:
+        return list(self.memberships.values_list("group_id", "role"))
+
+
+class Membership(models.Model):
+    profile = models.ForeignKey(UserProfile, on_delete=models.CASCADE, related_name="memberships")
+    group = models.ForeignKey(Group, on_delete=models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=20, choices=Role.choices)
+
+    class Meta:
+        ordering = ["group__name", "role"]
+        constraints = [models.UniqueConstraint(fields=["profile", "group", "role"], name="one_of_each_role")]
+
+    def __str__(self) -> str:
+        return f"{self.role} in {self.group}"
+
+
+class GroupOwnedQuerySet(models.QuerySet):
+    """For models with a `group`: people see what belongs to their groups."""
+
+    def visible_to(self, profile: UserProfile) -> Any:
+        return self if profile.is_admin else self.filter(group__in=profile.group_ids())

@@ -1,0 +1,221 @@
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from django.apps import apps
+from django.core.validators import MinValueValidator
+from django.db import models
+from django.urls import reverse
+
+from accounts.models import Group, UserProfile
+from catalog.icons import check_icon
+from common.fields import EncryptedJSONField
+from common.models import GlobalIdModel, NamedModel
+from infrastructure.models import Environment, Parameter, validate_parameter_name
+from variable_maps.checks import check_name_template
+
+if TYPE_CHECKING:
+    from jobs.models import Job
+    from orders.models import OrderItem
+    from resources.models import Resource
+
+_NAME_TEMPLATE_HELP = "For example web-{{ group.name|lower }}-00X. Zeros followed by X become a counter."
+
+
+class ResourceType(NamedModel):
+    ID_PREFIX = "RT"
+
+    label = models.CharField(max_length=200, unique=True)
+
+    def __str__(self) -> str:
+        return self.label
+
+
+def default_resource_type() -> int:
+    return ResourceType.objects.get_or_create(name="service", defaults={"label": "Service"})[0].pk
+
+
+class BlueprintQuerySet(models.QuerySet["ServiceBlueprint"]):
+    def visible_to(self, profile: UserProfile) -> "BlueprintQuerySet":
+        if profile.is_admin:
+            return self
+        if not (groups := profile.group_ids()):
+            return self.none()
+        shared = ServiceBlueprint.groups.through.objects.filter(group__in=groups).values("serviceblueprint")
+        return self.filter(models.Q(any_group_can_deploy=True) | models.Q(pk__in=shared), status="ACTIVE")
+
+    def with_items(self) -> "BlueprintQuerySet":
+        return self.select_related("resource_type").prefetch_related("groups", "serviceitem_set")
+
+
+class ServiceBlueprint(NamedModel):
+    ID_PREFIX = "BP"
+
+    class Status(models.TextChoices):
+        ACTIVE = "ACTIVE", "Active"
+        HISTORICAL = "HISTORICAL", "Retired"
+
+    description = models.TextField(blank=True)
+    icon = models.CharField(max_length=50, default="package", validators=[check_icon])
+    labels = models.JSONField(default=list, blank=True)
+    status = models.CharField(max_length=10, choices=Status.choices, default=Status.ACTIVE)
+    resource_type = models.ForeignKey(ResourceType, on_delete=models.PROTECT, related_name="blueprints")
+    resource_name_template = models.CharField(
+        max_length=500, blank=True, validators=[check_name_template], help_text=_NAME_TEMPLATE_HELP
+    )
+    any_group_can_deploy = models.BooleanField("every group may order", default=False)
+    groups = models.ManyToManyField(
+        Group, blank=True, related_name="blueprints", verbose_name="groups that may order"
+    )
+
+    objects = BlueprintQuerySet.as_manager()
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.resource_type_id = self.resource_type_id or default_resource_type()
+        super().save(*args, **kwargs)
+
+    def get_absolute_url(self) -> str:
+        return reverse("blueprint", args=[self.global_id])
+
+    @property
+    def rate(self) -> Decimal:
+        return sum((item.rate or 0 for item in self.serviceitem_set.all()), Decimal(0))
+
+    def items(self) -> list["ServiceItem"]:
+        return [item.cast() for item in self.serviceitem_set.all()]
+
+    def groups_ordering(self, profile: UserProfile) -> models.QuerySet[Group]:
+        groups = Group.objects.ordering_for(profile)
+        return groups if self.any_group_can_deploy else groups.filter(blueprints=self)
+
+    def obstacles(self) -> list[str]:
+        """Why nobody can order this now."""
+        if self.status != self.Status.ACTIVE:
+            return ["This blueprint is retired."]
+        if not (items := self.items()):
+            return ["This blueprint has no build item."]
+        return [f"{item.name}: {obstacle}" for item in items for obstacle in item.obstacles()]
+
+
+class BlueprintParameter(models.Model):
+    """Seen by every item. With no fixed value it is asked once, for the whole order."""
+
+    blueprint = models.ForeignKey(ServiceBlueprint, on_delete=models.CASCADE, related_name="parameters")
+    name = models.CharField(max_length=200, validators=[validate_parameter_name])
+    value = EncryptedJSONField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["blueprint", "name"], name="one_blueprint_parameter")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ServiceItem(GlobalIdModel):
+    """A build item. Packages above this one give it behaviour, which is reached through `cast()`."""
+
+    ID_PREFIX = "BDI"
+    TIER_TYPE = ""
+
+    # Null once removed from its blueprint: what it deployed still needs it, to be deleted.
+    blueprint = models.ForeignKey(ServiceBlueprint, null=True, on_delete=models.SET_NULL)
+    name = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    deploy_seq = models.PositiveIntegerField(default=1)
+    rate = models.DecimalField(
+        max_digits=12,
+        decimal_places=2,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text="An optional cost for each month.",
+    )
+    real_type = models.CharField(max_length=100, editable=False)
+
+    class Meta:
+        ordering = ["deploy_seq", "id"]
+        constraints = [models.UniqueConstraint(fields=["blueprint", "name"], name="one_item_of_each_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.real_type = self.real_type or self._meta.label
+        super().save(*args, **kwargs)
+
+    def cast(self) -> Any:
+        if self.real_type == self._meta.label:
+            return self
+        return apps.get_model(self.real_type)._default_manager.get(pk=self.pk)
+
+    @property
+    def key(self) -> str:
+        """Its name in a deploy request."""
+        return f"{self.tier_type}-{self.global_id.lower()}"
+
+    @property
+    def tier_type(self) -> str:
+        return apps.get_model(self.real_type).TIER_TYPE
+
+    def obstacles(self) -> list[str]:
+        """Why it cannot be ordered."""
+        raise NotImplementedError
+
+    def wanted_parameters(self) -> list[Parameter]:
+        """The values that it needs. A name that nothing defines gets an unsaved Parameter."""
+        raise NotImplementedError
+
+    def pin(
+        self, order_item: "OrderItem", values: dict[str, Any], *, answered: set[str], secret: set[str]
+    ) -> None:
+        """Record what was ordered, so that later edits change nothing. The sets name some of `values`."""
+        raise NotImplementedError
+
+    def create_deploy_job(self, order_item: "OrderItem", parent: "Job") -> "Job":
+        raise NotImplementedError
+
+    def create_destroy_job(self, resource: "Resource", parent: "Job") -> "Job":
+        raise NotImplementedError
+
+
+class GenericJobServiceItem(ServiceItem):
+    """An item that runs as a job in one of its environments, and leaves a sub-resource."""
+
+    resource_type = models.ForeignKey(
+        ResourceType,
+        on_delete=models.PROTECT,
+        related_name="build_items",
+        help_text="The kind of object that stands for this item once it is ordered.",
+    )
+    resource_name_template = models.CharField(
+        max_length=500, blank=True, validators=[check_name_template], help_text=_NAME_TEMPLATE_HELP
+    )
+    enabled_environments = models.ManyToManyField(
+        Environment, through="ItemEnvironment", related_name="build_items"
+    )
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.resource_type_id = self.resource_type_id or default_resource_type()
+        super().save(*args, **kwargs)
+
+    def obstacles(self) -> list[str]:
+        if self.attachments.exists():
+            return []
+        return ["No environment is attached. An admin can attach one on the Build tab."]
+
+    def predefined_parameters(self, environment: Environment) -> dict[str, Any]:
+        attachment = self.attachments.filter(environment=environment).first()
+        return attachment.parameters if attachment else {}
+
+
+class ItemEnvironment(models.Model):
+    item = models.ForeignKey(GenericJobServiceItem, on_delete=models.CASCADE, related_name="attachments")
+    environment = models.ForeignKey(Environment, on_delete=models.CASCADE, related_name="attachments")
+    parameters = EncryptedJSONField(default=dict, blank=True)
+
+    class Meta:
+        ordering = ["environment__name"]
+        constraints = [models.UniqueConstraint(fields=["item", "environment"], name="attached_once")]
+
+    def __str__(self) -> str:
+        return f"{self.item} in {self.environment}"

@@ -1,0 +1,47 @@
+from typing import Any
+
+from celery import Celery
+from celery.beat import Scheduler
+from django.conf import settings
+from django.db import close_old_connections
+
+SWEEP_SECONDS = 1
+
+
+class InProcessScheduler(Scheduler):
+    """Runs scheduled tasks in beat itself, so that no deadline waits in the queue behind an apply."""
+
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        close_old_connections()
+        # A failure is logged, and the next tick tries again.
+        self.app.tasks[entry.task].apply()
+
+
+app: Celery = Celery("terrashelf", include=["jobs.tasks"])
+app.set_default()
+app.conf.update(
+    # A message is only a hint, acknowledged at once: the sweeper sends again what was lost.
+    task_acks_late=False,
+    task_ignore_result=True,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    beat_scheduler="cmp.celery:InProcessScheduler",
+    beat_schedule={"sweep": {"task": "jobs.sweep", "schedule": SWEEP_SECONDS}},
+)
+if settings.REDIS_URL:
+    app.conf.update(broker_url=settings.REDIS_URL, broker_transport_options={"socket_connect_timeout": 3})
+else:
+    _queue = settings.HOME / "queue"
+    app.conf.update(
+        broker_url="filesystem://localhost//",
+        broker_transport="cmp.file_queue:Transport",
+        broker_transport_options={
+            "data_folder_in": str(_queue),
+            "data_folder_out": str(_queue),
+            "control_folder": str(_queue / "control"),
+            "polling_interval": 0.1,
+        },
+    )

@@ -1,0 +1,35 @@
+"""The `terrashelf` command, which is also manage.py."""
+
+import os
+import sys
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+USAGE = """Terrashelf: a self-service catalog for Terraform and OpenTofu
+
+usage: terrashelf COMMAND [--help]
+
+  up          Run everything on this machine; --demo adds example blueprints
+  load, dump  Read or write the catalog file
+  engines     Install and list Terraform and OpenTofu versions
+  providers   Install and list providers in the mirror
+  web         Run only the web server
+  worker      Run only a worker
+  beat        Run only the scheduler
+
+Django's own commands work too, such as `changepassword USER`; `terrashelf help` lists them.
+"""
+
+
+def main() -> None:
+    if sys.argv[1:] in ([], ["--help"], ["-h"]):
+        sys.stdout.write(USAGE)
+        return
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cmp.settings")
+    # The database, the queue and the working directories are for this user alone.
+    os.umask(0o077)
+    try:
+        execute_from_command_line(["terrashelf", *sys.argv[1:]])
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))

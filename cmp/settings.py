@@ -1,0 +1,120 @@
+"""Settings come from the environment; docs/settings.md lists them."""
+
+from pathlib import Path
+
+import environ
+
+from cmp.home import open_home, read_key
+
+env = environ.Env()
+PACKAGE = Path(__file__).resolve().parent
+# The wheel carries templates and examples inside this package; a checkout has them beside it.
+ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+
+HOME = open_home()
+ENGINE_DIRECTORY = HOME / "bin"
+PROVIDER_DIRECTORY = HOME / "providers"
+WORK_DIRECTORY = HOME / "work"
+OFFLINE = env.bool("TERRASHELF_OFFLINE", default=False)
+API_TOKEN_SECONDS = env.int("TERRASHELF_TOKEN_SECONDS", default=3600)
+
+SECRET_KEY = env.str("TERRASHELF_SECRET_KEY", default="") or read_key(HOME / "keys/signing")
+ENCRYPTION_KEYS = env.list("TERRASHELF_ENCRYPTION_KEYS", default=[]) or [read_key(HOME / "keys/encryption")]
+DEBUG = False
+ALLOWED_HOSTS = env.list("TERRASHELF_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
+
+if env.str("DATABASE_URL", default=""):
+    DATABASES = {"default": env.db("DATABASE_URL")}
+else:
+    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "terrashelf.sqlite3"}}
+DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # An immediate transaction waits for the write lock; a deferred one fails when it needs it.
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+        "init_command": "PRAGMA journal_mode=WAL",
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+REDIS_URL = env.str("REDIS_URL", default="")
+
+INSTALLED_APPS = [
+    "cmp",
+    "api",
+    "terraform_ops",
+    "orders",
+    "jobs",
+    "resources",
+    "catalog",
+    "variable_maps",
+    "infrastructure",
+    "accounts",
+    "common",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "bootstrap",
+    "django_ace",
+    "django_bootstrap5",
+    "django_filters",
+    "django_htmx",
+    "lucide",
+    "rest_framework",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "common.middleware.HtmxRedirectMiddleware",
+]
+ROOT_URLCONF = "cmp.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["lucide.templatetags.lucide", "common.templatetags.display"],
+        },
+    }
+]
+BOOTSTRAP5 = {"server_side_validation": False, "set_placeholder": False, "required_css_class": "required"}
+MESSAGE_TAGS = {40: "danger"}
+
+STATIC_URL = "/static/"
+# Served straight from the packages, so that there is no collectstatic step.
+WHITENOISE_USE_FINDERS = True
+
+LOGIN_URL = "sign-in"
+LOGIN_REDIRECT_URL = "catalog"
+LOGOUT_REDIRECT_URL = "sign-in"
+SESSION_COOKIE_NAME = "terrashelf_session"
+CSRF_COOKIE_NAME = "terrashelf_csrf"
+AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10_000_000
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": env.str("TERRASHELF_LOG_LEVEL", default="WARNING").upper()},
+    "loggers": {"django": {"level": "ERROR", "propagate": True}},
+}

@@ -1,0 +1,2 @@
+class Refused(Exception):
+    """A request that cannot be met now. The message is for the person who asked, and nothing changed."""

@@ -1,0 +1,18 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpResponse
+from django_htmx.http import HttpResponseClientRedirect
+
+
+class HtmxRedirectMiddleware:
+    """A redirect, say to the sign-in page, moves the whole page and is not swapped into a part of it."""
+
+    def __init__(self, get_response: Callable[[Any], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: Any) -> HttpResponse:
+        response = self.get_response(request)
+        if request.htmx and response.status_code == 302:
+            return HttpResponseClientRedirect(response["Location"])
+        return response

@@ -1,0 +1,98 @@
+import string
+from typing import Any, ClassVar, TypeVar
+
+from django.conf import settings
+from django.db import models
+from django.utils.crypto import get_random_string
+
+from common.fields import EncryptedTextField
+
+M = TypeVar("M", bound=models.Model)
+
+
+class GlobalIdModel(models.Model):
+    """Has an ID such as BP-bbhacwtf, by which URLs, the API and scripts know it."""
+
+    ID_PREFIX: ClassVar[str]
+    global_id = models.CharField("ID", max_length=20, unique=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.global_id = self.global_id or self.new_global_id()
+        super().save(*args, **kwargs)
+
+    @classmethod
+    def new_global_id(cls) -> str:
+        return f"{cls.ID_PREFIX}-{get_random_string(8, string.ascii_lowercase + string.digits)}"
+
+
+class NamedModel(GlobalIdModel):
+    """The catalog file matches these by name."""
+
+    name = models.CharField(max_length=200, unique=True)
+
+    class Meta:
+        abstract = True
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class DeferringManager(models.Manager[M]):
+    """Leaves a model's LARGE_FIELDS in the database until they are read."""
+
+    def get_queryset(self) -> models.QuerySet[M]:
+        return super().get_queryset().defer(*getattr(self.model, "LARGE_FIELDS", ()))
+
+
+class SiteSettings(models.Model):
+    """The one row behind Admin > Miscellaneous Settings."""
+
+    default_engine = models.CharField("Terraform Version", max_length=200, blank=True)
+    terraform_operations_enabled = models.BooleanField(
+        "Enable the Terraform Operation build item",
+        default=True,
+        help_text="When off, none can be added or ordered. What is deployed can still be deleted.",
+    )
+    # Reading this row fails under the wrong key, before anything is written with that key.
+    key_check = EncryptedTextField(default="terrashelf", editable=False)
+
+    def __str__(self) -> str:
+        return "Miscellaneous Settings"
+
+    @classmethod
+    def load(cls) -> "SiteSettings":
+        return cls.objects.get_or_create(pk=1)[0]
+
+    @classmethod
+    def lock(cls) -> None:
+        """Until the transaction ends, be the only one who picks a name."""
+        cls.objects.select_for_update().get_or_create(pk=1)
+
+
+class AuditEvent(models.Model):
+    time = models.DateTimeField(auto_now_add=True, db_index=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, on_delete=models.SET_NULL)
+    username = models.CharField(max_length=150)
+    action = models.CharField(max_length=50)
+    subject_id = models.CharField(max_length=20, db_index=True)
+    subject_name = models.TextField()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.username} {self.action} {self.subject_name}"
+
+    @classmethod
+    def record(cls, user: Any, action: str, subject: GlobalIdModel) -> None:
+        cls.objects.create(
+            user=user,
+            username=user.get_username(),
+            action=action,
+            subject_id=subject.global_id,
+            subject_name=str(subject),
+        )

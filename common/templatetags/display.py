@@ -1,0 +1,69 @@
+"""Tags and filters that every page may use."""
+
+import json
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django.template import Library
+from django.utils.html import format_html
+
+register = Library()
+
+_TONES = {
+    "good": ("SUCCESS", "READY"),
+    "bad": ("FAILURE", "FAILED", "PROVFAILED", "DELETEFAILED"),
+    "busy": ("RUNNING", "QUEUED", "PENDING", "PROV", "DELETING", "TO_CANCEL"),
+    "waiting": ("PAUSED",),
+}
+
+
+@register.filter
+def tone(status: str) -> str:
+    return next((name for name, statuses in _TONES.items() if status in statuses), "quiet")
+
+
+@register.simple_tag
+def badge(instance: Any, field: str = "status") -> str:
+    """A coloured status. An active order is in progress; any other active thing is simply fine."""
+    status = getattr(instance, field)
+    active_tone = "busy" if instance._meta.model_name == "order" else "good"
+    label = getattr(instance, f"get_{field}_display")()
+    return format_html(
+        '<span class="status status-{}">{}</span>', active_tone if status == "ACTIVE" else tone(status), label
+    )
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    """A script turns it into the reader's own time."""
+    if moment is None:
+        return ""
+    return format_html('<time datetime="{}">{}</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M} UTC")
+
+
+@register.filter
+def span(duration: timedelta | None) -> str:
+    if duration is None:
+        return ""
+    seconds = duration.total_seconds()
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, seconds = divmod(int(seconds), 60)
+    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+@register.filter
+def monthly(rate: Decimal) -> str:
+    return f"{rate:,.2f}/month"
+
+
+@register.filter
+def value_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+
+
+@register.filter
+def pairs(values: dict[str, Any]) -> list[tuple[str, Any]]:
+    """`values.items` would find a key called "items" first."""
+    return list(values.items()) if values else []

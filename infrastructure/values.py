@@ -1,0 +1,159 @@
+"""Read a parameter's value by its type. Pages, the API and the catalog file all come through here."""
+
+import json
+import math
+import re
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from infrastructure.models import Parameter, validate_parameter_name
+
+Type = Parameter.Type
+# The type of a name that nothing defines: its value goes to Terraform as it was given.
+UNTYPED = ""
+LONGEST_VALUE = 1_000_000
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}  # fmt: skip
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or value == ""
+
+
+def as_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def clean_value(parameter: Parameter, given: Any) -> Any:
+    """The typed value, or None for a blank one. Raises ValidationError; never quotes the value."""
+    if is_blank(given) or (parameter.allow_multiple and given == []):
+        return None
+    _check_storable(given)
+    if not parameter.allow_multiple:
+        return _clean_one(parameter, given)
+    return [_clean_one(parameter, item) for item in (given if isinstance(given, list) else [given])]
+
+
+def clean_values(values: dict[str, Any]) -> dict[str, Any]:
+    """Values that an admin sets on a group, an environment or a build item."""
+    defined = Parameter.objects.in_bulk(values, field_name="name")
+    cleaned, errors = {}, []
+    for name, value in values.items():
+        try:
+            validate_parameter_name(name)
+            cleaned[name] = clean_value(defined.get(name) or undefined_parameter(name), value)
+        except ValidationError as error:
+            errors.append(f"{name}: {' '.join(error.messages)}")
+    if errors:
+        raise ValidationError(errors)
+    return {name: value for name, value in cleaned.items() if value is not None}
+
+
+def check_definition(parameter: Parameter) -> None:
+    """Check that a parameter's pattern, options and default agree, and give the last two its type."""
+    try:
+        re.compile(parameter.pattern)
+    except re.error as error:
+        raise ValidationError({"pattern": f"This is not a regular expression: {error}."}) from error
+    if (
+        parameter.minimum is not None
+        and parameter.maximum is not None
+        and parameter.minimum > parameter.maximum
+    ):
+        raise ValidationError({"maximum": "The maximum is below the minimum."})
+    if parameter.is_secret and parameter.options:
+        raise ValidationError({"options": "Options are shown on the order form, so a secret has none."})
+    field = "options"
+    try:
+        parameter.options = [_constrained(parameter, _typed(parameter, item)) for item in parameter.options]
+        field = "default"
+        parameter.default = clean_value(parameter, parameter.default)
+    except ValidationError as error:
+        raise ValidationError({field: error.messages}) from error
+
+
+def _check_storable(given: Any) -> None:
+    try:
+        size = len(json.dumps(given, ensure_ascii=False, allow_nan=False).encode())
+    except (ValueError, RecursionError):
+        raise ValidationError("This is not valid text or JSON.") from None
+    if size > LONGEST_VALUE:
+        raise ValidationError(f"A value can be at most {LONGEST_VALUE // 1_000_000} MB.")
+
+
+def _clean_one(parameter: Parameter, given: Any) -> Any:
+    value = _typed(parameter, given)
+    if parameter.options and value not in parameter.options:
+        raise ValidationError(f"Choose one of: {', '.join(map(as_text, parameter.options))}.")
+    return _constrained(parameter, value)
+
+
+def _typed(parameter: Parameter, given: Any) -> Any:
+    if parameter.type == UNTYPED:
+        return given
+    if parameter.type == Type.JSON:
+        return _json(given) if isinstance(given, str) else given
+    if isinstance(given, list | dict):
+        raise ValidationError("Give a single value, not a list or an object.")
+    text = as_text(given)
+    if parameter.type in (Type.INT, Type.DEC):
+        return _number(text, whole=parameter.type == Type.INT)
+    if parameter.type == Type.BOOL:
+        if text.strip().lower() not in _BOOLEANS:
+            raise ValidationError("Give true or false.")
+        return _BOOLEANS[text.strip().lower()]
+    return text
+
+
+def _json(text: str) -> Any:
+    try:
+        value = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValidationError(
+            f"This is not JSON: line {error.lineno}, column {error.colno}: {error.msg}."
+        ) from None
+    except (ValueError, RecursionError):
+        raise ValidationError("This JSON is nested too deeply, or has too long a number.") from None
+    _check_storable(value)
+    return value
+
+
+def _number(text: str, *, whole: bool) -> int | float:
+    problem = ValidationError("Give a whole number." if whole else "Give a number, such as 1.5.")
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        raise problem from None
+    if not number.is_finite() or not math.isfinite(float(number)):
+        raise problem
+    if number == number.to_integral_value():
+        return int(number)
+    if whole:
+        raise problem
+    if Decimal(repr(float(number))) != number:
+        raise ValidationError("Give at most 15 significant digits.")
+    return float(number)
+
+
+def _constrained(parameter: Parameter, value: Any) -> Any:
+    if isinstance(value, str):
+        measure, unit = len(value), " characters"
+        if parameter.pattern and not re.fullmatch(parameter.pattern, value):
+            raise ValidationError(f"This must match the pattern {parameter.pattern}.")
+    elif parameter.type in (Type.INT, Type.DEC):
+        measure, unit = value, ""
+    else:
+        return value
+    if parameter.minimum is not None and measure < parameter.minimum:
+        raise ValidationError(f"This must be at least {parameter.minimum:.15g}{unit}.")
+    if parameter.maximum is not None and measure > parameter.maximum:
+        raise ValidationError(f"This must be at most {parameter.maximum:.15g}{unit}.")
+    return value
+
+
+def undefined_parameter(name: str, **fields: Any) -> Parameter:
+    """Stands in, unsaved, for a name that nothing defines."""
+    return Parameter(name=name, **{"type": UNTYPED, "required": True, **fields})

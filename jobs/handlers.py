@@ -1,0 +1,65 @@
+"""What a package implements to have its work run as a job."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from jobs.models import Job, Status
+
+if TYPE_CHECKING:
+    from jobs.claims import Claim
+
+
+@dataclass(frozen=True)
+class Finish:
+    status: Status
+    output: str = ""
+    errors: str = ""
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Give up the worker until a person decides, or the timeout does."""
+
+    timeout: timedelta
+    on_timeout: str
+
+
+@dataclass(frozen=True)
+class WaitFor:
+    """Give up the worker until a sub-job ends. It is made in the transaction that starts the wait."""
+
+    create_subjob: Callable[[], Job]
+
+
+Outcome = Finish | Pause | WaitFor
+
+
+class JobHandler:
+    type: str
+    label: str
+    can_be_cancelled = True
+    # A template that the job page shows above the log, rendered with `panel_context`.
+    panel_template = ""
+
+    def run(self, job: Job, claim: "Claim") -> Outcome:
+        """Do the next stretch of work.
+
+        It is called again after a pause, a sub-job, or the loss of a worker, so it must tell from
+        the database where it is.
+        """
+        raise NotImplementedError
+
+    def finished(self, job: Job) -> None:
+        """Record what follows from the job's end, in the transaction that ends it. Needs no worker."""
+
+    def panel_context(self, job: Job) -> dict[str, Any]:
+        return {}
+
+
+HANDLERS: dict[str, JobHandler] = {}
+
+
+def register(*handlers: JobHandler) -> None:
+    HANDLERS.update({handler.type: handler for handler in handlers})

@@ -1,0 +1,146 @@
+"""Every change of a job's status, apart from a worker's claim."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from celery import current_app
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.models import UserProfile
+from common.errors import Refused
+from common.models import AuditEvent
+from jobs.handlers import HANDLERS, Finish, Pause
+from jobs.log import append_log, end_phase, start_phase
+from jobs.models import LEGAL_MOVES, Job, OnTimeout, Status
+
+logger = logging.getLogger(__name__)
+
+
+def start_job(**fields: Any) -> Job:
+    now = timezone.now()
+    job = Job.objects.create(due_at=now, sent_at=now, **fields)
+    send(job.pk)
+    return job
+
+
+def create_subjob(parent: Job, **fields: Any) -> Job:
+    """For `WaitFor`. The parent's worker runs it next, so it needs no message."""
+    now = timezone.now()
+    inherited = {"group": parent.group, "owner": parent.owner, "resource": parent.resource}
+    return Job.objects.create(
+        parent=parent, root_id=parent.root_id or parent.pk, due_at=now, sent_at=now, **(inherited | fields)
+    )
+
+
+def send(job_id: int) -> None:
+    transaction.on_commit(partial(_publish, job_id))
+
+
+def _publish(job_id: int) -> None:
+    try:
+        current_app.send_task("jobs.run", [job_id], retry=False)
+    except Exception as error:  # Whatever is wrong with the broker, the job is safe in the database.
+        logger.warning("Job %s could not be sent, and will be sent again: %s", job_id, error)
+
+
+@contextmanager
+def tree_locked(job: Job) -> Iterator[None]:
+    """One change at a time to a tree of jobs, so that a cancel cannot miss a new sub-job."""
+    with transaction.atomic():
+        list(job.tree().select_for_update().values_list("pk"))
+        job.refresh_from_db()
+        yield
+
+
+def _move(job: Job, status: Status, **fields: Any) -> None:
+    fields |= {"status": status, "updated": timezone.now()}
+    sources = [source for source, targets in LEGAL_MOVES.items() if status in targets]
+    if not Job.objects.filter(pk=job.pk, status__in=sources).update(**fields):
+        raise Refused(f"{job} cannot go from {job.status} to {status}.")
+    for name, value in fields.items():
+        setattr(job, name, value)
+
+
+def finish(job: Job, result: Finish) -> int | None:
+    """End a job whose tree is locked. Returns the parent, which is now due."""
+    now = timezone.now()
+    texts = {"output": result.output.replace("\0", ""), "errors": result.errors.replace("\0", "")}
+    _move(job, result.status, ended=now, claim="", due_at=None, deadline=None, **texts)
+    end_phase(job, result.status)
+    HANDLERS[job.type].finished(job)
+    Job.objects.filter(pk=job.parent_id or 0).update(due_at=now, sent_at=now)
+    return job.parent_id
+
+
+def pause(job: Job, request: Pause) -> None:
+    deadline = timezone.now() + request.timeout
+    _move(job, Status.PAUSED, claim="", deadline=deadline, on_timeout=request.on_timeout)
+    start_phase(job, "Confirm", Status.PAUSED)
+
+
+def resume_job(job: Job, by: UserProfile) -> None:
+    with _steering(job, by, "confirmed", only_if_paused=True):
+        _resume(job, f"Confirmed by {by}.")
+
+
+def reject_job(job: Job, by: UserProfile) -> None:
+    """Unlike a cancel, this is refused once the job has been resumed."""
+    with _steering(job, by, "rejected", only_if_paused=True):
+        cancel_tree(job.root or job, f"Rejected by {by}.")
+
+
+def cancel_job(job: Job, by: UserProfile) -> None:
+    """A job is one step of its tree's work, so the whole tree stops."""
+    with _steering(job, by, "cancelled", only_if_paused=False):
+        if not HANDLERS[job.type].can_be_cancelled:
+            raise Refused(f"{job} cannot be cancelled. It will end shortly.")
+        cancel_tree(job.root or job, f"Cancelled by {by}.")
+
+
+def time_out(job: Job) -> None:
+    with tree_locked(job):
+        if job.status != Status.PAUSED or not job.deadline or job.deadline > timezone.now():
+            return
+        if job.on_timeout == OnTimeout.CONTINUE:
+            _resume(job, "Nobody decided by the deadline, so the job continues.")
+        else:
+            cancel_tree(job.root or job, "Nobody confirmed by the deadline, so the job was cancelled.")
+
+
+@contextmanager
+def _steering(job: Job, by: UserProfile, action: str, *, only_if_paused: bool) -> Iterator[None]:
+    if not job.can_be_steered_by(by):
+        raise PermissionDenied("Only its owner, or an approver or admin of its group, can steer a job.")
+    with tree_locked(job):
+        if job.is_finished or (only_if_paused and job.status != Status.PAUSED):
+            raise Refused(f"{job} cannot be {action}: its status is {job.status}.")
+        yield
+        AuditEvent.record(by.user, f"job {action}", job)
+
+
+def _resume(job: Job, reason: str) -> None:
+    now = timezone.now()
+    _move(job, Status.QUEUED, due_at=now, sent_at=now, deadline=None, was_resumed=True)
+    end_phase(job, Status.SUCCESS)
+    append_log(job, reason)
+    send(job.pk)
+
+
+def cancel_tree(job: Job, reason: str) -> bool:
+    """Cancel a job whose tree is locked. True if it ended at once, with no worker's help."""
+    job.refresh_from_db()
+    if not HANDLERS[job.type].can_be_cancelled or job.status == Status.TO_CANCEL:
+        return False
+    is_waiting = job.status == Status.RUNNING and not job.claim and not job.due_at
+    subjobs_ended = [cancel_tree(subjob, reason) for subjob in job.subjobs.unfinished()]
+    append_log(job, reason)
+    if job.status in (Status.QUEUED, Status.PAUSED) or (is_waiting and all(subjobs_ended)):
+        finish(job, Finish(Status.CANCELED, reason))
+        return True
+    _move(job, Status.TO_CANCEL, output=reason)
+    return False

@@ -1,0 +1,42 @@
+"""A job's append-only log, and its phases."""
+
+from collections.abc import Iterator
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from jobs.models import Job, LogChunk, Phase, Status
+
+
+def append_log(job: Job, text: str) -> None:
+    if not text:
+        return
+    # PostgreSQL cannot store NUL.
+    text = text.replace("\0", "").removesuffix("\n") + "\n"
+    with transaction.atomic():
+        row = Job.objects.filter(pk=job.pk)
+        row.update(log_size=F("log_size") + len(text))
+        job.log_size = row.values_list("log_size", flat=True).get()
+        LogChunk.objects.create(job=job, end=job.log_size, text=text)
+
+
+def read_log(job: Job, offset: int = 0) -> Iterator[str]:
+    """From `offset` to `job.log_size`, a few chunks in memory at a time."""
+    while offset < job.log_size:
+        chunks = list(job.log_chunks.filter(end__gt=offset, end__lte=job.log_size)[:16])
+        if not chunks:
+            return
+        for chunk in chunks:
+            yield chunk.text[offset - chunk.end :]
+            offset = chunk.end
+
+
+def start_phase(job: Job, name: str, status: Status = Status.RUNNING) -> None:
+    with transaction.atomic():
+        end_phase(job, Status.SUCCESS)
+        Phase.objects.create(job=job, name=name, status=status, started=timezone.now())
+
+
+def end_phase(job: Job, status: Status) -> None:
+    job.phases.filter(ended=None).update(ended=timezone.now(), status=status)

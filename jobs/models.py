@@ -1,0 +1,148 @@
+from datetime import timedelta
+from typing import Any
+
+from django.db import models
+from django.urls import reverse
+
+from accounts.models import Group, GroupOwnedQuerySet, Role, UserProfile
+from common.models import GlobalIdModel
+from resources.models import Resource
+
+
+class Status(models.TextChoices):
+    QUEUED = "QUEUED", "Queued"
+    RUNNING = "RUNNING", "Running"
+    PAUSED = "PAUSED", "Paused"
+    TO_CANCEL = "TO_CANCEL", "Cancelling"
+    SUCCESS = "SUCCESS", "Succeeded"
+    FAILURE = "FAILURE", "Failed"
+    CANCELED = "CANCELED", "Cancelled"
+
+
+FINAL = frozenset({Status.SUCCESS, Status.FAILURE, Status.CANCELED})
+LEGAL_MOVES: dict[str, frozenset[str]] = {
+    Status.QUEUED: frozenset({Status.RUNNING, Status.CANCELED}),
+    Status.RUNNING: frozenset({Status.PAUSED, Status.TO_CANCEL, *FINAL}),
+    Status.PAUSED: frozenset({Status.QUEUED, Status.CANCELED}),
+    # Work that ended before the cancel reached it keeps its true result.
+    Status.TO_CANCEL: FINAL,
+}
+
+
+class OnTimeout(models.TextChoices):
+    CONTINUE = "continue", "Continue"
+    CANCEL = "cancel", "Cancel"
+
+
+class JobQuerySet(GroupOwnedQuerySet):
+    def unfinished(self) -> Any:
+        return self.filter(status__in=LEGAL_MOVES)
+
+
+class Job(GlobalIdModel):
+    """The database is the truth about a job; a queue message only says "look at this one".
+
+    A job needs a worker while `due_at` is set, and has one while `claim` is. A running job with
+    neither is waiting for a sub-job.
+    """
+
+    ID_PREFIX = "JOB"
+
+    type = models.CharField(max_length=50)
+    name = models.CharField(max_length=700)
+    status = models.CharField(max_length=10, choices=Status.choices, default=Status.QUEUED, db_index=True)
+    arguments = models.JSONField(default=dict)
+    parent = models.ForeignKey("self", null=True, on_delete=models.CASCADE, related_name="subjobs")
+    # The job at the top of its tree; null for that job itself.
+    root = models.ForeignKey("self", null=True, on_delete=models.CASCADE, related_name="descendants")
+    group = models.ForeignKey(Group, null=True, on_delete=models.PROTECT, related_name="jobs")
+    owner = models.ForeignKey(UserProfile, null=True, on_delete=models.PROTECT, related_name="jobs")
+    resource = models.ForeignKey(Resource, null=True, on_delete=models.PROTECT, related_name="jobs")
+
+    output = models.TextField(blank=True)
+    errors = models.TextField(blank=True)
+    log_size = models.BigIntegerField(default=0)
+
+    created = models.DateTimeField(auto_now_add=True)
+    updated = models.DateTimeField(auto_now_add=True)
+    started = models.DateTimeField(null=True)
+    ended = models.DateTimeField(null=True)
+    deadline = models.DateTimeField(null=True)
+    on_timeout = models.CharField(max_length=10, choices=OnTimeout.choices, blank=True)
+    was_resumed = models.BooleanField(default=False)
+
+    due_at = models.DateTimeField(null=True)
+    sent_at = models.DateTimeField(null=True)
+    claim = models.CharField(max_length=32, blank=True)
+    heartbeat_at = models.DateTimeField(null=True)
+    workers_lost = models.PositiveIntegerField(default=0)
+    worker_hostname = models.CharField(max_length=255, blank=True)
+    worker_pid = models.IntegerField(null=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["resource"],
+                condition=models.Q(parent=None, ended=None),
+                name="one_job_at_a_time_on_a_resource",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("job", args=[self.global_id])
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status in FINAL
+
+    @property
+    def duration(self) -> timedelta | None:
+        return self.ended - self.started if self.started and self.ended else None
+
+    def tree(self) -> Any:
+        """Every job under the same root, oldest first."""
+        root_id = self.root_id or self.pk
+        return Job.objects.filter(models.Q(pk=root_id) | models.Q(root=root_id)).order_by("id")
+
+    def can_be_steered_by(self, profile: UserProfile) -> bool:
+        """Confirm, reject or cancel."""
+        return profile.controls(self) or profile.has_role(self.group_id, Role.APPROVER)
+
+
+class Phase(models.Model):
+    job = models.ForeignKey(Job, on_delete=models.CASCADE, related_name="phases")
+    name = models.CharField(max_length=100)
+    started = models.DateTimeField()
+    ended = models.DateTimeField(null=True)
+    status = models.CharField(max_length=10, choices=Status.choices, default=Status.RUNNING)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def duration(self) -> timedelta | None:
+        return self.ended - self.started if self.ended else None
+
+
+class LogChunk(models.Model):
+    """Whole lines of a job's log, with ANSI colours. Offsets count characters."""
+
+    job = models.ForeignKey(Job, on_delete=models.CASCADE, related_name="log_chunks", db_index=False)
+    end = models.BigIntegerField()
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["end"]
+        constraints = [models.UniqueConstraint(fields=["job", "end"], name="one_chunk_at_each_offset")]
+
+    def __str__(self) -> str:
+        return f"Log of job {self.job_id} up to {self.end}"

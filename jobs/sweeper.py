@@ -1,0 +1,54 @@
+"""Acts on deadlines, lost workers and lost messages. Any number of sweepers may run at once."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from jobs.handlers import Finish
+from jobs.lifecycle import finish, send, time_out, tree_locked
+from jobs.log import append_log
+from jobs.models import Job, Status
+
+WORKER_SILENCE = timedelta(seconds=30)
+FIRST_RESEND = timedelta(seconds=10)
+LONGEST_RESEND = timedelta(minutes=2)
+# A job that kills each worker that takes it must not go round for ever.
+MOST_WORKERS_LOST = 10
+
+
+def sweep() -> None:
+    now = timezone.now()
+    for job in Job.objects.filter(status=Status.PAUSED, deadline__lte=now):
+        time_out(job)
+    unfinished = Job.objects.unfinished().order_by("id")
+    for job in unfinished.exclude(claim="").filter(heartbeat_at__lt=now - WORKER_SILENCE):
+        _take_from_worker(job)
+    for job in unfinished.filter(due_at__isnull=False, sent_at__lt=now - FIRST_RESEND):
+        # A long wait is more often a busy queue than a lost message, so back off.
+        if now - job.sent_at > min(job.sent_at - job.due_at, LONGEST_RESEND):
+            _send_again(job)
+
+
+def _take_from_worker(job: Job) -> None:
+    with tree_locked(job):
+        now = timezone.now()
+        if not job.claim or not job.heartbeat_at or job.heartbeat_at >= now - WORKER_SILENCE:
+            return
+        if job.workers_lost >= MOST_WORKERS_LOST:
+            errors = f"{job.workers_lost} workers were lost while running this job. Tell an admin."
+            if parent_id := finish(job, Finish(Status.FAILURE, errors=errors)):
+                send(parent_id)
+            return
+        Job.objects.filter(pk=job.pk).update(
+            claim="", due_at=now, sent_at=now, workers_lost=F("workers_lost") + 1
+        )
+        append_log(job, f"The worker on {job.worker_hostname} stopped answering. Another takes over.")
+        send(job.pk)
+
+
+def _send_again(job: Job) -> None:
+    with transaction.atomic():
+        if Job.objects.filter(pk=job.pk, sent_at=job.sent_at).update(sent_at=timezone.now()):
+            send(job.pk)

@@ -1,0 +1,85 @@
+"""The delete sequence: destroy each build item, last first, without a pause."""
+
+from functools import partial
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+
+from accounts.models import UserProfile
+from common.errors import Refused
+from common.models import AuditEvent
+from jobs.claims import Claim
+from jobs.handlers import Finish, JobHandler, Outcome, WaitFor
+from jobs.lifecycle import cancel_tree, start_job, tree_locked
+from jobs.models import Job, Status
+from orders.deploying import stopped_at
+from resources.models import Lifecycle, Resource
+
+
+def why_not_deletable(resource: Resource) -> str:
+    """Empty if it can be deleted now."""
+    if resource.parent_resource:
+        return f"{resource} is part of {resource.parent_resource}. Delete that resource."
+    if resource.lifecycle == Lifecycle.HISTORICAL:
+        return f"{resource} has already been deleted."
+    if resource.lifecycle == Lifecycle.DELETING:
+        return f"{resource} is already being deleted."
+    job = _active_job(resource) if resource.lifecycle == Lifecycle.PROV else None
+    if job and not job.tree().filter(status=Status.PAUSED).exists():
+        return f"The job {job} is still running. Wait for it, or cancel it, then delete."
+    return ""
+
+
+def delete_resource(resource: Resource, by: UserProfile) -> Job:
+    if not by.controls(resource):
+        raise PermissionDenied("Only its owner, or an admin of its group, can delete a resource.")
+    with transaction.atomic():
+        if active := _active_job(resource):
+            with tree_locked(active):
+                _refuse_unless_deletable(resource)
+                if not active.is_finished:
+                    cancel_tree(active, f"Cancelled, because {by} deleted the resource.")
+        else:
+            _refuse_unless_deletable(resource)
+        resource.refresh_from_db()
+        # Cancelling a first plan retires the resource by itself, and leaves the job nothing to do.
+        if resource.lifecycle != Lifecycle.HISTORICAL:
+            resource.move_to(Lifecycle.DELETING)
+        AuditEvent.record(by.user, "resource deleted", resource)
+        return start_job(
+            type=DeleteResource.type,
+            name=f"Delete {resource}",
+            group=resource.group,
+            owner=by,
+            resource=resource,
+        )
+
+
+def _active_job(resource: Resource) -> Job | None:
+    return resource.jobs.filter(parent=None, ended=None).first()
+
+
+def _refuse_unless_deletable(resource: Resource) -> None:
+    resource.refresh_from_db()
+    if reason := why_not_deletable(resource):
+        raise Refused(reason)
+
+
+class DeleteResource(JobHandler):
+    type = "delete_resource"
+    label = "Delete Resource"
+
+    def run(self, job: Job, claim: Claim) -> Outcome:
+        if stop := stopped_at(list(job.subjobs.all())):
+            return stop
+        sub_resource = Resource.objects.get(jobs=job).live_sub_resources().first()
+        if sub_resource is None:
+            return Finish(Status.SUCCESS, "Resource deleted successfully")
+        if claim.is_cancelled():
+            return Finish(Status.CANCELED)
+        return WaitFor(partial(sub_resource.service_item.cast().create_destroy_job, sub_resource, job))
+
+    def finished(self, job: Job) -> None:
+        resource = Resource.objects.get(jobs=job)
+        if resource.lifecycle == Lifecycle.DELETING:
+            resource.move_to(Lifecycle.HISTORICAL if job.status == Status.SUCCESS else Lifecycle.DELETEFAILED)

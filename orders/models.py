@@ -1,0 +1,64 @@
+from django.db import models
+from django.urls import reverse
+
+from accounts.models import Group, GroupOwnedQuerySet, UserProfile
+from catalog.models import ServiceBlueprint, ServiceItem
+from common.models import GlobalIdModel
+from infrastructure.models import Environment
+from jobs.models import Job
+from resources.models import Resource
+
+
+class OrderStatus(models.TextChoices):
+    """ACTIVE lasts while any job is queued, running or paused, and moves once, to any of the others."""
+
+    ACTIVE = "ACTIVE", "In progress"
+    SUCCESS = "SUCCESS", "Succeeded"
+    FAILURE = "FAILURE", "Failed"
+    CANCELED = "CANCELED", "Cancelled"
+
+
+class Order(GlobalIdModel):
+    ID_PREFIX = "ORD"
+
+    name = models.CharField(max_length=300)
+    status = models.CharField(max_length=10, choices=OrderStatus.choices, default=OrderStatus.ACTIVE)
+    blueprint = models.ForeignKey(ServiceBlueprint, on_delete=models.PROTECT, related_name="orders")
+    group = models.ForeignKey(Group, on_delete=models.PROTECT, related_name="orders")
+    owner = models.ForeignKey(UserProfile, on_delete=models.PROTECT, related_name="orders")
+    resource = models.OneToOneField(Resource, null=True, on_delete=models.PROTECT, related_name="order")
+    job = models.OneToOneField(Job, null=True, on_delete=models.PROTECT, related_name="order")
+    # What the orderer answered once for the whole order, without secrets.
+    parameters = models.JSONField(default=dict)
+    rate = models.DecimalField(max_digits=14, decimal_places=2, default=0)
+    created = models.DateTimeField(auto_now_add=True)
+
+    objects = GroupOwnedQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("order", args=[self.global_id])
+
+
+class OrderItem(GlobalIdModel):
+    """One build item of an order."""
+
+    ID_PREFIX = "OI"
+
+    order = models.ForeignKey(Order, on_delete=models.CASCADE, related_name="items")
+    service_item = models.ForeignKey(ServiceItem, on_delete=models.PROTECT, related_name="order_items")
+    environment = models.ForeignKey(Environment, on_delete=models.PROTECT, related_name="order_items")
+    # What the orderer answered for this item, without secrets. The item pins the full set.
+    parameters = models.JSONField(default=dict)
+    rate = models.DecimalField(max_digits=12, decimal_places=2, default=0)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.service_item} in {self.environment}"

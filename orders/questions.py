@@ -1,0 +1,89 @@
+"""What an order has to ask. The form, the API and the check of an order all come from this."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+
+from accounts.models import Group
+from catalog.models import GenericJobServiceItem, ServiceBlueprint
+from catalog.presets import only_option, preset_values
+from infrastructure.models import Environment, Parameter
+from infrastructure.values import clean_value, undefined_parameter
+
+
+@dataclass(frozen=True)
+class Question:
+    parameter: Parameter
+    is_required: bool
+    # What applies where it is not answered.
+    suggestion: Any
+
+    @property
+    def name(self) -> str:
+        return self.parameter.name
+
+    def answer(self, given: dict[str, Any]) -> Any:
+        """None where it is blank, or left to a weaker value."""
+        value = clean_value(self.parameter, given.get(self.name))
+        is_cleared = self.name in given and not self.parameter.is_secret
+        if value is None and self.is_required and (is_cleared or self.suggestion is None):
+            raise ValidationError("This parameter is required.")
+        return value
+
+
+@dataclass
+class ItemQuestions:
+    item: GenericJobServiceItem
+    environments: QuerySet[Environment]
+    environment: Environment | None  # None until one is chosen; the questions depend on it.
+    wanted: list[Parameter]
+    presets: dict[str, Any] = field(default_factory=dict)
+    questions: list[Question] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class OrderQuestions:
+    shared: list[Question]
+    # Blueprint parameters, asked or not.
+    shared_parameters: list[Parameter]
+    items: list[ItemQuestions]
+
+
+def order_questions(blueprint: ServiceBlueprint, group: Group, chosen: dict[str, Any]) -> OrderQuestions:
+    """`chosen` has an environment's ID by item key. An item with one environment needs none."""
+    rows = list(blueprint.parameters.all())
+    shared_names = [row.name for row in rows]
+    items = [_item_questions(item, group, chosen.get(item.key), shared_names) for item in blueprint.items()]
+    known = {parameter.name: parameter for part in items for parameter in part.wanted}
+    known |= Parameter.objects.in_bulk(shared_names, field_name="name")
+    parameters = [known.get(name) or undefined_parameter(name) for name in shared_names]
+    shared = [
+        _shared_question(parameter, items)
+        for row, parameter in zip(rows, parameters, strict=True)
+        if row.value is None and only_option(parameter) is None
+    ]
+    return OrderQuestions(shared, parameters, items)
+
+
+def _item_questions(item: Any, group: Group, chosen: str | None, shared_names: list[str]) -> ItemQuestions:
+    environments = item.enabled_environments.open_to([group])
+    candidates = [found for found in environments if not chosen or found.global_id == chosen]
+    part = ItemQuestions(item, environments, None, item.wanted_parameters())
+    if len(candidates) == 1:
+        part.environment = candidates[0]
+        part.presets = preset_values(item, group, candidates[0])
+        part.questions = [
+            Question(parameter, parameter.required, parameter.default)
+            for parameter in part.wanted
+            if parameter.name not in (*part.presets, *shared_names) and only_option(parameter) is None
+        ]
+    return part
+
+
+def _shared_question(parameter: Parameter, items: list[ItemQuestions]) -> Question:
+    weaker = [part.presets.get(parameter.name, parameter.default) for part in items]
+    if all(value == weaker[0] for value in weaker):
+        return Question(parameter, parameter.required, weaker[0] if weaker else None)
+    return Question(parameter, parameter.required and None in weaker, None)

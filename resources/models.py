@@ -1,0 +1,80 @@
+from typing import Any
+
+from django.db import models
+from django.urls import reverse
+
+from accounts.models import Group, GroupOwnedQuerySet, UserProfile
+from catalog.models import ResourceType, ServiceBlueprint, ServiceItem
+from common.errors import Refused
+from common.models import GlobalIdModel
+from infrastructure.models import Environment
+
+
+class Lifecycle(models.TextChoices):
+    PROV = "PROV", "Provisioning"
+    PROVFAILED = "PROVFAILED", "Provisioning failed"
+    ACTIVE = "ACTIVE", "Active"
+    DELETING = "DELETING", "Deleting"
+    DELETEFAILED = "DELETEFAILED", "Delete failed"
+    HISTORICAL = "HISTORICAL", "Historical"
+
+
+LEGAL_MOVES: dict[str, set[str]] = {
+    Lifecycle.PROV: {Lifecycle.ACTIVE, Lifecycle.PROVFAILED, Lifecycle.DELETING, Lifecycle.HISTORICAL},
+    Lifecycle.PROVFAILED: {Lifecycle.DELETING},
+    Lifecycle.ACTIVE: {Lifecycle.DELETING},
+    Lifecycle.DELETING: {Lifecycle.DELETEFAILED, Lifecycle.HISTORICAL},
+    Lifecycle.DELETEFAILED: {Lifecycle.DELETING},
+    Lifecycle.HISTORICAL: set(),
+}
+
+
+class Resource(GlobalIdModel):
+    """What an order made: one for the blueprint, with a sub-resource for each build item."""
+
+    ID_PREFIX = "RSC"
+    LONGEST_NAME = 500
+
+    name = models.CharField(max_length=LONGEST_NAME + 20, db_index=True)
+    lifecycle = models.CharField(max_length=20, choices=Lifecycle.choices, default=Lifecycle.PROV)
+    resource_type = models.ForeignKey(ResourceType, on_delete=models.PROTECT, related_name="resources")
+    group = models.ForeignKey(Group, on_delete=models.PROTECT, related_name="resources")
+    owner = models.ForeignKey(UserProfile, null=True, on_delete=models.PROTECT, related_name="resources")
+    blueprint = models.ForeignKey(
+        ServiceBlueprint, null=True, on_delete=models.PROTECT, related_name="resources"
+    )
+    parent_resource = models.ForeignKey(
+        "self", null=True, on_delete=models.PROTECT, related_name="sub_resources"
+    )
+    service_item = models.ForeignKey(
+        ServiceItem, null=True, on_delete=models.PROTECT, related_name="resources"
+    )
+    environment = models.ForeignKey(
+        Environment, null=True, on_delete=models.PROTECT, related_name="resources"
+    )
+    # Parameter values to show. Secrets are never here.
+    attributes = models.JSONField(default=dict)
+    rate = models.DecimalField(max_digits=14, decimal_places=2, default=0)
+    created = models.DateTimeField(auto_now_add=True)
+
+    objects = GroupOwnedQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("resource", args=[self.global_id])
+
+    def move_to(self, lifecycle: Lifecycle) -> None:
+        sources = [source for source, targets in LEGAL_MOVES.items() if lifecycle in targets]
+        if not Resource.objects.filter(pk=self.pk, lifecycle__in=sources).update(lifecycle=lifecycle):
+            self.refresh_from_db(fields=["lifecycle"])
+            raise Refused(f"{self} is {self.lifecycle}, so it cannot become {lifecycle}.")
+        self.lifecycle = lifecycle
+
+    def live_sub_resources(self) -> Any:
+        """Newest first, which is the order in which they are destroyed."""
+        return self.sub_resources.exclude(lifecycle=Lifecycle.HISTORICAL)

@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+
+
+class TerraformOpsConfig(AppConfig):
+    name = "terraform_ops"
+    verbose_name = "Terraform"
+
+    def ready(self) -> None:
+        from jobs.handlers import register
+        from terraform_ops.handlers import TerraformDeploy, TerraformDestroy
+        from terraform_ops.parsing import ParseState
+        from terraform_ops.publishing import PrepareSource
+
+        register(TerraformDeploy(), TerraformDestroy(), ParseState(), PrepareSource())

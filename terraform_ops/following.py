@@ -1,0 +1,127 @@
+"""Watch a running engine: copy its log, journal and state to the database, and pass on a cancel."""
+
+import time
+from collections.abc import Iterator
+
+from jobs.claims import Claim
+from jobs.log import append_log
+from jobs.models import Status
+from terraform_ops.models import JournalEntry, Run
+from terraform_ops.states import keep_last_copy, possible_orphans, store_state
+from tfengine.diagnostics import strip_colour
+from tfengine.events import read_events
+from tfengine.masking import Redactor
+from tfengine.process import Process
+from tfengine.workspace import Workspace
+
+POLL_SECONDS = 0.25
+_LONGEST_ERRORS = 50_000
+
+
+class Follower:
+    def __init__(self, run: Run, claim: Claim, workspace: Workspace) -> None:
+        self.run, self.claim, self.workspace = run, claim, workspace
+        self.redactor = Redactor(run.deployment.known_secrets)
+        self._copied_state: tuple[int, int] | None = None
+        self._next_copy = 0.0
+        self._last_lines = ""
+
+    def follow_plain(self, process: Process, *, is_logged: bool) -> None:
+        offset = 0
+        for has_ended in self._ticks(process):
+            while is_logged and (data := process.read(offset, to_end=has_ended)):
+                offset += len(data)
+                append_log(self.run.job, self.redactor.text(data.decode(errors="replace")))
+
+    def follow_apply(self) -> None:
+        """Carries on from the stored offset, so it also adopts a run whose worker was lost."""
+        process = self.workspace.process("destroy" if self.run.is_destroy else "apply")
+        for has_ended in self._ticks(process):
+            while data := process.read(self.run.output_offset, to_end=has_ended):
+                self._record_events(data)
+            if not has_ended:
+                self._copy_state()
+        self._record_end(process.exit_code)
+
+    def _ticks(self, process: Process) -> Iterator[bool]:
+        while not process.wait(POLL_SECONDS):
+            if self.claim.is_cancelled():
+                process.stop()
+            yield False
+        yield True
+
+    def _record_events(self, data: bytes) -> None:
+        run, events = self.run, read_events(data.decode(errors="replace"))
+        log = self.redactor.text(events.log)
+        self._last_lines = strip_colour(log[-2000:])
+        run.output_offset += len(data)
+        run.summary = events.summary or run.summary
+        errors = [run.errors, *map(self.redactor.text, events.errors)]
+        run.errors = "\n\n".join(filter(None, errors))[:_LONGEST_ERRORS].replace("\0", "")
+        with self.claim.writing():
+            append_log(run.job, log)
+            JournalEntry.objects.bulk_create(
+                JournalEntry(
+                    run=run,
+                    address=event.address,
+                    action=event.action,
+                    stage=event.stage,
+                    identifier=self.redactor.text(event.identifier).replace("\0", ""),
+                )
+                for event in events.journal
+            )
+            run.save(update_fields=["output_offset", "summary", "errors"])
+
+    def _copy_state(self) -> None:
+        started = time.monotonic()
+        if started < self._next_copy or not self.workspace.state_file.exists():
+            return
+        status = self.workspace.state_file.stat()
+        if (mark := (status.st_mtime_ns, status.st_size)) == self._copied_state:
+            return
+        data = self.workspace.state_file.read_bytes()
+        with self.claim.writing():
+            if store_state(self.run.deployment, self.run, data, is_provisional=True):
+                self._copied_state = mark
+        # A large state is copied less often, so that copying takes at most a fifth of the time.
+        self._next_copy = started + 5 * (time.monotonic() - started)
+
+    def _record_end(self, exit_code: int | None) -> None:
+        run, deployment = self.run, self.run.deployment
+        # The engine writes errored.tfstate when it cannot write the usual file.
+        candidates = (self.workspace.module_directory / "errored.tfstate", self.workspace.state_file)
+        with self.claim.writing():
+            is_stored = any(
+                store_state(deployment, run, path.read_bytes(), is_provisional=False)
+                for path in candidates
+                if path.exists()
+            )
+            keep_last_copy(deployment)
+            if not is_stored or exit_code is None or exit_code < 0:
+                run.result, run.errors = Status.FAILURE, self._explain_loss()
+            elif exit_code == 0:
+                run.result = Status.SUCCESS
+            elif self.claim.is_cancelled():
+                run.result, run.summary, run.errors = (
+                    Status.CANCELED,
+                    "What had been done is in the state.",
+                    "",
+                )
+            else:
+                run.result = Status.FAILURE
+                run.errors = run.errors or f"The engine exited with code {exit_code}.\n\n{self._last_lines}"
+            run.stage = Run.Stage.APPLIED
+            run.save(update_fields=["stage", "result", "summary", "errors"])
+
+    def _explain_loss(self) -> str:
+        deployment, orphans = self.run.deployment, possible_orphans(self.run)
+        deployment.possible_orphans += orphans
+        deployment.save(update_fields=["possible_orphans"])
+        explanation = (
+            f"The engine on {self.run.hostname} was killed or lost before it ended. The last state that "
+            "it wrote is kept, and nothing was run again."
+        )
+        if orphans:
+            addresses = ", ".join(orphan["address"] for orphan in orphans[:20])
+            explanation += f"\n\nThese may exist without being in the state: {addresses}."
+        return "\n\n".join(filter(None, [explanation, self.run.errors]))

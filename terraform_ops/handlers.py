@@ -1,0 +1,86 @@
+"""The Terraform jobs: one deploys a build item, the other destroys it."""
+
+from functools import partial
+from typing import Any
+
+from jobs.claims import Claim
+from jobs.handlers import Finish, JobHandler, Outcome, WaitFor
+from jobs.lifecycle import create_subjob
+from jobs.log import end_phase
+from jobs.models import Job, Status
+from resources.models import Lifecycle, Resource
+from terraform_ops.deployments import create_sub_resource
+from terraform_ops.models import Deployment, Run
+from terraform_ops.parsing import ParseState
+from terraform_ops.running import Runner
+
+# The page shows this many changes in full. The API has them all.
+CHANGES_SHOWN = 200
+
+
+def create_deploy_job(deployment: Deployment, parent: Job) -> Job:
+    resource = create_sub_resource(deployment, Resource.objects.get(jobs=parent))
+    job = create_subjob(parent, type=TerraformDeploy.type, name=f"Apply {deployment.item}", resource=resource)
+    Run.objects.create(deployment=deployment, job=job)
+    return job
+
+
+def create_destroy_job(deployment: Deployment, parent: Job) -> Job:
+    resource = Resource.objects.get(deployment=deployment)
+    resource.move_to(Lifecycle.DELETING)
+    job = create_subjob(
+        parent, type=TerraformDestroy.type, name=f"Destroy {deployment.item}", resource=resource
+    )
+    Run.objects.create(deployment=deployment, job=job, is_destroy=True)
+    return job
+
+
+class _TerraformJob(JobHandler):
+    panel_template = "terraform_ops/_plan.html"
+
+    def run(self, job: Job, claim: Claim) -> Outcome:
+        run = job.run
+        if run.stage != Run.Stage.APPLIED and (outcome := Runner(run, claim).advance()):
+            return outcome
+        parse_job = job.subjobs.first()
+        if parse_job is None:
+            end_phase(job, Status(run.result))
+            return WaitFor(partial(create_subjob, job, type=ParseState.type, name=ParseState.label))
+        if parse_job.status != Status.SUCCESS and run.result == Status.SUCCESS:
+            return Finish(
+                Status.FAILURE, errors=f"The state is stored, but could not be read. {parse_job.errors}"
+            )
+        return Finish(Status(run.result), run.summary, run.errors)
+
+    def finished(self, job: Job) -> None:
+        Run.objects.filter(job=job).update(is_active=False, variables=None, stored_workspace=None)
+        Resource.objects.get(jobs=job).move_to(self.lifecycle_after(job))
+
+    def lifecycle_after(self, job: Job) -> Lifecycle:
+        raise NotImplementedError
+
+    def panel_context(self, job: Job) -> dict[str, Any]:
+        plan = job.run.plan
+        changes = plan["changes"] if plan else []
+        return {"plan": plan, "changes": changes[:CHANGES_SHOWN], "more": len(changes[CHANGES_SHOWN:])}
+
+
+class TerraformDeploy(_TerraformJob):
+    type = "terraform_operation"
+    label = "Terraform Operation"
+
+    def lifecycle_after(self, job: Job) -> Lifecycle:
+        if job.status == Status.SUCCESS:
+            return Lifecycle.ACTIVE
+        built_nothing = Deployment.objects.filter(runs__job=job, was_applied=False).exists()
+        return (
+            Lifecycle.HISTORICAL if job.status == Status.CANCELED and built_nothing else Lifecycle.PROVFAILED
+        )
+
+
+class TerraformDestroy(_TerraformJob):
+    type = "terraform_destroy"
+    label = "Terraform Destroy"
+
+    def lifecycle_after(self, job: Job) -> Lifecycle:
+        return Lifecycle.HISTORICAL if job.status == Status.SUCCESS else Lifecycle.DELETEFAILED

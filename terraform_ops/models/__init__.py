@@ -1,0 +1,20 @@
+from terraform_ops.models.deployments import Deployment, JournalEntry, Run, StateVersion
+from terraform_ops.models.items import ItemVariableMap, TerraformOperationBlueprintItem
+from terraform_ops.models.outputs import InventoryItem, Output
+from terraform_ops.models.sources import ConnectionInfo, PreparedSource, Repository, Snapshot, UploadedZip
+
+__all__ = [
+    "ConnectionInfo",
+    "Deployment",
+    "InventoryItem",
+    "ItemVariableMap",
+    "JournalEntry",
+    "Output",
+    "PreparedSource",
+    "Repository",
+    "Run",
+    "Snapshot",
+    "StateVersion",
+    "TerraformOperationBlueprintItem",
+    "UploadedZip",
+]

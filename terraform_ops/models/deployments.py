@@ -1,0 +1,139 @@
+from django.db import models
+
+from accounts.models import Group
+from common.fields import EncryptedBytesField, EncryptedJSONField
+from common.models import DeferringManager, GlobalIdModel
+from infrastructure.models import Environment, ResourceHandler
+from jobs.models import Job, OnTimeout
+from orders.models import OrderItem
+from resources.models import Resource
+from terraform_ops.models.items import TerraformOperationBlueprintItem
+from terraform_ops.models.sources import PreparedSource
+
+
+class Deployment(GlobalIdModel):
+    """One build item of one order, with everything pinned that a later destroy needs."""
+
+    ID_PREFIX = "DEP"
+
+    item = models.ForeignKey(
+        TerraformOperationBlueprintItem, on_delete=models.PROTECT, related_name="deployments"
+    )
+    order_item = models.OneToOneField(
+        OrderItem, null=True, on_delete=models.PROTECT, related_name="deployment"
+    )
+    # The sub-resource, made when the item's turn comes.
+    resource = models.OneToOneField(Resource, null=True, on_delete=models.PROTECT, related_name="deployment")
+    name = models.CharField(max_length=500)  # "State for <item> from <blueprint>"
+    group = models.ForeignKey(Group, on_delete=models.PROTECT, related_name="deployments")
+    environment = models.ForeignKey(Environment, on_delete=models.PROTECT, related_name="deployments")
+    # Pinned, so that pointing the environment at another account cannot send a destroy there.
+    resource_handler = models.ForeignKey(
+        ResourceHandler, null=True, on_delete=models.PROTECT, related_name="deployments"
+    )
+
+    prepared = models.ForeignKey(PreparedSource, on_delete=models.PROTECT, related_name="deployments")
+    commit = models.CharField(max_length=64, blank=True)
+    engine = models.CharField(max_length=200)
+    variable_map = EncryptedJSONField(default=dict)
+    context = EncryptedJSONField(default=dict)
+    secret_names = models.JSONField(default=list)
+    # Parameters whose value came from the group or environment. The secret ones are read afresh.
+    inherited_names = models.JSONField(default=list)
+
+    confirm_plan = models.BooleanField(default=False)
+    timeout = models.DurationField()
+    on_timeout = models.CharField(max_length=10, choices=OnTimeout.choices)
+
+    # Every secret that a run was given, and what plans marked sensitive: both mask the state.
+    known_secrets = EncryptedJSONField(default=list)
+    sensitive_marks = models.JSONField(default=dict)
+    was_applied = models.BooleanField(default=False)
+    possible_orphans = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def latest_state(self) -> "StateVersion | None":
+        return self.state_versions.first()
+
+
+class Run(models.Model):
+    """One Terraform job's progress, from which any worker can carry on."""
+
+    LARGE_FIELDS = ("stored_workspace", "plan")
+
+    class Stage(models.TextChoices):
+        NEW = "new"
+        PLANNED = "planned"  # Paused, with its working directory stored.
+        APPLYING = "applying"  # The engine may be changing things. Never started twice.
+        APPLIED = "applied"  # The state is stored, and the result is known.
+
+    deployment = models.ForeignKey(Deployment, on_delete=models.PROTECT, related_name="runs")
+    job = models.OneToOneField(Job, on_delete=models.PROTECT, related_name="run")
+    is_destroy = models.BooleanField(default=False)
+    is_active = models.BooleanField(default=True)
+    stage = models.CharField(max_length=10, choices=Stage.choices, default=Stage.NEW)
+    hostname = models.CharField(max_length=255, blank=True)
+    output_offset = models.BigIntegerField(default=0)
+
+    plan = EncryptedJSONField(null=True)  # Masked.
+    # Kept only while paused: the plan must be applied with the very same variables.
+    variables = EncryptedJSONField(null=True)
+    stored_workspace = EncryptedBytesField(null=True)
+
+    result = models.CharField(max_length=10, blank=True)
+    summary = models.TextField(blank=True)
+    errors = models.TextField(blank=True)
+
+    objects: DeferringManager["Run"] = DeferringManager()
+
+    class Meta:
+        base_manager_name = "objects"
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["deployment"], condition=models.Q(is_active=True), name="one_active_run"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {self.pk} of {self.deployment}"
+
+
+class StateVersion(models.Model):
+    LARGE_FIELDS = ("data",)
+
+    deployment = models.ForeignKey(Deployment, on_delete=models.PROTECT, related_name="state_versions")
+    run = models.ForeignKey(Run, null=True, on_delete=models.PROTECT, related_name="state_versions")
+    lineage = models.CharField(max_length=100, db_index=True)
+    serial = models.BigIntegerField()
+    data = EncryptedBytesField()
+    # A copy taken while the engine ran. The next copy, or the final state, replaces it.
+    is_provisional = models.BooleanField(default=False)
+    created = models.DateTimeField(auto_now_add=True)
+
+    objects: DeferringManager["StateVersion"] = DeferringManager()
+
+    class Meta:
+        base_manager_name = "objects"
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"Serial {self.serial} of {self.deployment}"
+
+
+class JournalEntry(models.Model):
+    """The engine began or ended work on an address. If its host is lost, this is all that knows."""
+
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="journal")
+    address = models.TextField()
+    action = models.CharField(max_length=20)
+    stage = models.CharField(max_length=10)
+    identifier = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.address}: {self.action} {self.stage}"

@@ -1,0 +1,180 @@
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from catalog.models import GenericJobServiceItem
+from common.fields import EncryptedJSONField
+from common.models import SiteSettings
+from infrastructure.models import Parameter
+from jobs.models import Job, OnTimeout
+from terraform_ops.engines import engine_named
+from terraform_ops.models.sources import ConnectionInfo, PreparedSource, Repository, UploadedZip
+from terraform_ops.wanted import wanted_parameters
+from tfengine import sources
+from tfengine.errors import EngineError, SourceError
+from tfengine.module import Module
+from variable_maps.checks import check_map
+from variable_maps.models import VariableMap, merge_maps
+
+if TYPE_CHECKING:
+    from orders.models import OrderItem
+    from resources.models import Resource
+
+LOCAL_MAP = "Local Variable Map"
+
+
+class TerraformOperationBlueprintItem(GenericJobServiceItem):
+    TIER_TYPE = "tfoperation"
+
+    class SourceKind(models.TextChoices):
+        REPOSITORY = "repository", "Source code repository"
+        ZIP = "zip", "Upload a zip file"
+        ZIP_URL = "zip_url", "Fetch a zip file from a URL"
+        GIT_URL = "git_url", "Fetch a git repository from a URL"
+        DIRECTORY = "directory", "A directory on the server"
+
+    class SourceStatus(models.TextChoices):
+        PENDING = "PENDING", "Preparing"
+        READY = "READY", "Ready"
+        FAILED = "FAILED", "Needs attention"
+
+    source_kind = models.CharField(max_length=20, choices=SourceKind.choices)
+    repository = models.ForeignKey(
+        Repository, null=True, blank=True, on_delete=models.PROTECT, related_name="build_items"
+    )
+    uploaded_zip = models.ForeignKey(UploadedZip, null=True, blank=True, on_delete=models.PROTECT)
+    url = models.CharField("URL", max_length=2000, blank=True)
+    ref = models.CharField(max_length=255, blank=True)
+    connection = models.ForeignKey(
+        ConnectionInfo, null=True, blank=True, on_delete=models.PROTECT, related_name="build_items"
+    )
+    directory = models.CharField(max_length=2000, blank=True)
+    subdirectory = models.CharField(max_length=500, blank=True)
+    refresh_on_order = models.BooleanField(default=False)
+
+    version = models.CharField(max_length=200, blank=True)  # Empty follows the global version.
+    confirm_plan = models.BooleanField(default=False)
+    timeout = models.DecimalField(  # Minutes.
+        max_digits=10,
+        decimal_places=4,
+        default=Decimal(60),
+        validators=[MinValueValidator(Decimal("0.0001")), MaxValueValidator(Decimal(525_600))],
+    )
+    on_timeout = models.CharField(max_length=10, choices=OnTimeout.choices, default=OnTimeout.CONTINUE)
+    variable_maps = models.ManyToManyField(VariableMap, through="ItemVariableMap", related_name="build_items")
+    local_variable_map = EncryptedJSONField(default=dict, blank=True, validators=[check_map])
+
+    # The result of the last fetch. Each request for a new one takes the next number, so a slow
+    # fetch cannot overwrite a later one.
+    source_revision = models.PositiveIntegerField(default=0, editable=False)
+    source_status = models.CharField(
+        max_length=10, choices=SourceStatus.choices, default=SourceStatus.PENDING, editable=False
+    )
+    source_error = models.TextField(blank=True, editable=False)
+    prepared = models.ForeignKey(PreparedSource, null=True, on_delete=models.PROTECT, editable=False)
+    commit = models.CharField(max_length=64, blank=True, editable=False)
+    prepare_job = models.ForeignKey(
+        Job, null=True, on_delete=models.SET_NULL, editable=False, related_name="+"
+    )
+
+    def clean(self) -> None:
+        try:
+            self.subdirectory = sources.normalize_subdirectory(self.subdirectory)
+        except SourceError as error:
+            raise ValidationError({"subdirectory": str(error)}) from error
+        if self.source_kind in (self.SourceKind.ZIP_URL, self.SourceKind.GIT_URL):
+            try:
+                self.url = sources.check_url(self.url)
+            except SourceError as error:
+                raise ValidationError({"url": str(error)}) from error
+
+    @property
+    def engine_name(self) -> str:
+        return self.version or SiteSettings.load().default_engine
+
+    @property
+    def module(self) -> Module:
+        return self.prepared.module if self.prepared else Module()
+
+    def source(self) -> sources.Source:
+        if self.source_kind == self.SourceKind.DIRECTORY:
+            return sources.DirectorySource(Path(self.directory))
+        if self.source_kind == self.SourceKind.ZIP and self.uploaded_zip:
+            return sources.ZipSource(self.uploaded_zip.data)
+        remote = self.repository if self.source_kind == self.SourceKind.REPOSITORY else self
+        if remote is None or not remote.url:
+            raise SourceError("The build item has no source. Edit it and choose one.")
+        credentials = remote.connection.credentials() if remote.connection else None
+        if self.source_kind == self.SourceKind.ZIP_URL:
+            return sources.ZipUrlSource(remote.url, credentials)
+        return sources.GitSource(remote.url, self.ref, credentials)
+
+    def ordered_maps(self) -> list[VariableMap]:
+        return [link.variable_map for link in self.map_links.select_related("variable_map")]
+
+    def set_variable_maps(self, maps: list[VariableMap]) -> None:
+        if maps != self.ordered_maps():
+            self.map_links.all().delete()
+            for variable_map in maps:
+                self.map_links.create(variable_map=variable_map)
+
+    def merged_map(self) -> tuple[dict[str, Any], dict[str, str]]:
+        """The map, and the name of the map that each key came from."""
+        shared = [(variable_map.name, variable_map.map) for variable_map in self.ordered_maps()]
+        return merge_maps([*shared, (LOCAL_MAP, self.local_variable_map)])
+
+    def obstacles(self) -> list[str]:
+        found = super().obstacles()
+        if not SiteSettings.load().terraform_operations_enabled:
+            found.append("Terraform Operations are turned off in Miscellaneous Settings.")
+        if self.source_status == self.SourceStatus.PENDING:
+            found.append("Its source is being prepared. Try again in a moment.")
+        elif self.source_status == self.SourceStatus.FAILED:
+            found.append("Its source has a problem, which an admin can see on the Build tab.")
+        try:
+            engine_named(self.engine_name)
+        except EngineError as error:
+            found.append(str(error))
+        return found
+
+    def wanted_parameters(self) -> list[Parameter]:
+        return wanted_parameters(self.merged_map()[0], self.resource_name_template, self.module)
+
+    # Orders reach Terraform through the methods below. Their workflows import these models.
+
+    def pin(
+        self, order_item: "OrderItem", values: dict[str, Any], *, answered: set[str], secret: set[str]
+    ) -> None:
+        from terraform_ops.deployments import pin_deployment
+
+        pin_deployment(self, order_item, values, answered=answered, secret=secret)
+
+    def create_deploy_job(self, order_item: "OrderItem", parent: Job) -> Job:
+        from terraform_ops.handlers import create_deploy_job
+
+        return create_deploy_job(order_item.deployment, parent)
+
+    def create_destroy_job(self, resource: "Resource", parent: Job) -> Job:
+        from terraform_ops.handlers import create_destroy_job
+
+        return create_destroy_job(resource.deployment, parent)
+
+
+class ItemVariableMap(models.Model):
+    """Maps merge in the order in which they were added."""
+
+    item = models.ForeignKey(
+        TerraformOperationBlueprintItem, on_delete=models.CASCADE, related_name="map_links"
+    )
+    variable_map = models.ForeignKey(VariableMap, on_delete=models.PROTECT, related_name="links")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["item", "variable_map"], name="each_map_once")]
+
+    def __str__(self) -> str:
+        return f"{self.variable_map} on {self.item}"

@@ -1,0 +1,56 @@
+"""The Parse Terraform State job: from a stored state to outputs and an inventory."""
+
+import json
+
+from django.db import transaction
+
+from jobs.claims import Claim
+from jobs.handlers import Finish, JobHandler, Outcome
+from jobs.log import append_log
+from jobs.models import Job, Status
+from terraform_ops.models import Deployment, InventoryItem, Output
+from tfengine.states import State
+
+
+def parse_state(deployment: Deployment) -> str:
+    version, resource = deployment.latest_state(), deployment.resource
+    if version is None or resource is None:
+        return "There is no state to read."
+    state = State.parse(version.data)
+    masked = state.masked(deployment.sensitive_marks, deployment.known_secrets)
+    values = {name: output["value"] for name, output in masked.outputs().items()}
+    inventory = [
+        InventoryItem(
+            resource=resource,
+            address=instance.address,
+            type=instance.type,
+            provider=instance.provider,
+            identifier=instance.id.replace("\0", ""),
+            is_tainted=instance.is_tainted,
+        )
+        for instance in masked.instances()
+    ]
+    fields = {
+        "name": deployment.name,
+        "state_version": version,
+        "values": values,
+        "masked_names": [name for name, output in state.outputs().items() if output["value"] != values[name]],
+        "masked_state": json.dumps(masked.document, indent=2, ensure_ascii=False),
+    }
+    with transaction.atomic():
+        Output.objects.update_or_create(resource=resource, defaults=fields)
+        resource.inventory.all().delete()
+        InventoryItem.objects.bulk_create(inventory, batch_size=1000)
+    return f"Read serial {version.serial}. Managed instances: {len(inventory)}. Outputs: {len(values)}."
+
+
+class ParseState(JobHandler):
+    type = "parse_terraform_state"
+    label = "Parse Terraform State"
+    # A cancelled apply may have built things, and they must be listed.
+    can_be_cancelled = False
+
+    def run(self, job: Job, claim: Claim) -> Outcome:
+        summary = parse_state(Deployment.objects.get(resource__jobs=job))
+        append_log(job, summary)
+        return Finish(Status.SUCCESS, summary)

@@ -1,0 +1,78 @@
+"""Store states, and let out the raw ones only with a right and a record."""
+
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+
+from accounts.models import Role, UserProfile
+from common.errors import Refused
+from common.models import AuditEvent
+from resources.models import Resource
+from terraform_ops.models import Deployment, Run, StateVersion
+from tfengine.errors import StateError
+from tfengine.states import State
+
+
+def store_state(deployment: Deployment, run: Run | None, data: bytes, *, is_provisional: bool) -> bool:
+    """False where the file is empty, torn, or a mid-run copy older than what we hold."""
+    try:
+        state = State.parse(data)
+    except StateError:
+        return False
+    with transaction.atomic():
+        latest = deployment.latest_state()
+        if is_provisional and latest and (state.lineage != latest.lineage or state.serial < latest.serial):
+            return False
+        deployment.state_versions.create(
+            run=run, lineage=state.lineage, serial=state.serial, data=data, is_provisional=is_provisional
+        )
+        if latest and latest.is_provisional:
+            latest.delete()
+    return True
+
+
+def keep_last_copy(deployment: Deployment) -> None:
+    """The engine left no final state, so the last mid-run copy is the version."""
+    deployment.state_versions.filter(is_provisional=True).update(is_provisional=False)
+
+
+def possible_orphans(run: Run) -> list[dict[str, str]]:
+    """What the journal saw being created, and the stored state lacks."""
+    latest = run.deployment.latest_state()
+    known = {instance.address for instance in State.parse(latest.data).instances()} if latest else set()
+    last_entries = {entry.address: entry for entry in run.journal.filter(action="create")}
+    return [
+        {"address": address, "id": entry.identifier, "stage": entry.stage}
+        for address, entry in last_entries.items()
+        if address not in known
+    ]
+
+
+def can_read_raw_state(profile: UserProfile, resource: Resource) -> bool:
+    return profile.has_role(resource.group_id, Role.ADMIN)
+
+
+def read_raw_state(resource: Resource, by: UserProfile) -> bytes:
+    if not can_read_raw_state(by, resource):
+        raise PermissionDenied("A raw state holds secrets, so only an admin of its group can read it.")
+    data = _latest(resource).data
+    AuditEvent.record(by.user, "state downloaded", resource)
+    return data
+
+
+def reveal_output(resource: Resource, name: str, by: UserProfile) -> Any:
+    if not by.controls(resource):
+        raise PermissionDenied("Only its owner, or an admin of its group, can reveal a sensitive output.")
+    outputs = State.parse(_latest(resource).data).outputs()
+    if name not in outputs:
+        raise Refused(f"The state has no output called {name}.")
+    AuditEvent.record(by.user, f"output revealed: {name}"[:50], resource)
+    return outputs[name]["value"]
+
+
+def _latest(resource: Resource) -> StateVersion:
+    latest = StateVersion.objects.filter(deployment__resource=resource).first()
+    if latest is None:
+        raise Refused(f"{resource} has no state.")
+    return latest

@@ -1,0 +1,61 @@
+"""A fixed cast and a real engine. Jobs run in the test's own process when it calls `work()`."""
+
+from types import SimpleNamespace
+
+import pytest
+from django.contrib.auth.models import User
+from hypothesis import settings as hypothesis_settings
+
+from accounts.models import Group, Membership, UserProfile
+from infrastructure.models import Environment
+from terraform_ops.engines import set_default_engine
+from tests.helpers import PASSWORD, Shop
+from tests.tools import ENGINE, equip
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+def _person(username, group=None, role=None, **fields):
+    user = User.objects.create_user(username, password=PASSWORD, first_name=username.capitalize(), **fields)
+    profile = UserProfile.of(user)
+    if group:
+        Membership.objects.create(profile=profile, group=group, role=role)
+    return profile
+
+
+@pytest.fixture
+def home(settings, tmp_path):
+    """Engine, provider and work directories of this test's own."""
+    path = tmp_path / "home"
+    equip(path)
+    settings.ENGINE_DIRECTORY = path / "bin"
+    settings.PROVIDER_DIRECTORY = path / "providers"
+    settings.WORK_DIRECTORY = path / "work"
+    return path
+
+
+@pytest.fixture
+def cast(db):
+    """Everyone is in Platform, but for the outsider, and the admin of the instance, who is in no group."""
+    group, other_group = Group.objects.create(name="Platform"), Group.objects.create(name="Finance")
+    environment = Environment.objects.create(name="dev")
+    environment.groups.add(group)
+    return SimpleNamespace(
+        group=group,
+        other_group=other_group,
+        environment=environment,
+        owner=_person("owner", group, "requester"),
+        teammate=_person("teammate", group, "requester"),
+        viewer=_person("viewer", group, "viewer"),
+        approver=_person("approver", group, "approver"),
+        group_admin=_person("group_admin", group, "admin"),
+        outsider=_person("outsider", other_group, "admin"),
+        admin=_person("admin", is_superuser=True),
+    )
+
+
+@pytest.fixture
+def shop(cast, home, tmp_path):
+    set_default_engine(ENGINE)
+    return Shop(cast, tmp_path)

@@ -1,0 +1,43 @@
+"""Installs the pinned engines and providers that the tests run: python -m tests.tools [--full]."""
+
+import sys
+from pathlib import Path
+
+from tfengine.install import ENGINE_BINARIES, install_engine, install_provider
+from tfengine.providers import ProviderStore
+
+TOOLS = Path(__file__).resolve().parent.parent / ".tools"
+ENGINE = "tofu_1.11.5"
+ENGINES = [("opentofu", "1.11.5")]
+MORE_ENGINES = [("terraform", "1.15.5"), ("terraform", "1.5.7")]
+PROVIDERS = [("random", "3.9.0"), ("tls", "4.3.0")]
+
+
+def install(full):
+    for package, version in ENGINES + (MORE_ENGINES if full else []):
+        if not (TOOLS / "bin" / f"{ENGINE_BINARIES[package]}_{version}").exists():
+            print(f"Installing {package} {version} for the tests ...", flush=True)
+            install_engine(TOOLS / "bin", package, version)
+    store = ProviderStore(TOOLS / "providers")
+    for name, version in PROVIDERS:
+        if not store.holds(name, version):
+            print(f"Installing the {name} provider for the tests ...", flush=True)
+            install_provider(store, name, version)
+
+
+def equip(home, engines=(ENGINE,)):
+    """Give a home the tests' engines and providers, without copying them."""
+    if not (TOOLS / "bin" / ENGINE).exists():
+        raise RuntimeError("The tests' engine is not installed. Run `make test`, which installs it.")
+    (home / "bin").mkdir(parents=True, exist_ok=True)
+    for name in engines:
+        (home / "bin" / name).symlink_to(TOOLS / "bin" / name)
+    source = TOOLS / "providers"
+    for binary in source.glob("mirror/*/*/*/*/*/*"):
+        link = home / "providers" / binary.relative_to(source)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(binary)
+
+
+if __name__ == "__main__":
+    install(full="--full" in sys.argv)

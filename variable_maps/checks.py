@@ -1,0 +1,142 @@
+"""What is checked when a map or a name template is saved."""
+
+import json
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.template import TemplateSyntaxError
+
+from accounts.models import Group
+from infrastructure.models import Environment, Parameter
+from tfengine.environment import check_key
+from tfengine.errors import InputError
+from variable_maps.context import OBJECT_NAMES, context_shape
+from variable_maps.library import FILTERS, TAGS
+from variable_maps.references import references_in
+
+LARGEST_MAP = 1_000_000
+_DEEPEST = 32
+_SECRET_ATTRIBUTES = {"servicepasswd", "password", "secret"}
+
+
+def parse_map(text: str) -> dict[str, Any]:
+    """Read a map as typed. Errors give the line and column."""
+    if len(text) > LARGEST_MAP:
+        raise ValidationError("A map can be at most 1 MB.")
+    text = text.removeprefix("\ufeff")
+    try:
+        variable_map = json.loads(text, object_pairs_hook=_unique) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        raise ValidationError(f"Line {error.lineno}, column {error.colno}: {_advice(error)}.") from None
+    except (ValueError, RecursionError):
+        raise ValidationError("The JSON is nested too deeply, or has too long a number.") from None
+    if problems := _problems(variable_map):
+        raise ValidationError([f"{_place(text, key)}{problem}" for key, problem in problems])
+    return variable_map
+
+
+def check_map(variable_map: Any) -> None:
+    if problems := _problems(variable_map):
+        raise ValidationError([problem for _, problem in problems])
+
+
+def check_name_template(text: str) -> None:
+    problems = _Checker().problems(text)
+    secret = Parameter.secret_names() | _SECRET_ATTRIBUTES
+    if not problems and any(secret.intersection(found.path) for found in references_in(text)):
+        problems = ["A name is shown to everyone, so it cannot use a secret."]
+    if problems:
+        raise ValidationError(problems)
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValidationError(f"The key {key} is given twice.")
+        found[key] = value
+    return found
+
+
+def _advice(error: json.JSONDecodeError) -> str:
+    here = error.doc[error.pos : error.pos + 1]
+    if here and here in "“”‘’'":  # noqa: RUF001
+        return 'JSON takes only straight double quotes (")'
+    if here == "{" and error.doc[: error.pos].endswith("{"):
+        return 'put a template inside quotes, as in "{{ size }}"'
+    if here and here in "}]" and error.doc[: error.pos].rstrip().endswith(","):
+        return "remove the comma before this bracket"
+    return error.msg.removesuffix(" at")
+
+
+def _place(text: str, key: str) -> str:
+    position = text.find(json.dumps(key, ensure_ascii=False))
+    if position < 0:
+        return ""
+    line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
+    return f"Line {line}, column {column}: "
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [item for item in level if isinstance(item, dict | list)]:
+        level = [inner for item in level for inner in (item.values() if isinstance(item, dict) else item)]
+        depth += 1
+    return depth
+
+
+def _problems(variable_map: Any) -> list[tuple[str, str]]:
+    if not isinstance(variable_map, dict):
+        return [("", 'A map is a JSON object, such as {"TF_VAR_size": "{{ size }}"}.')]
+    if _depth(variable_map) > _DEEPEST:
+        return [("", f"A map can be nested at most {_DEEPEST} deep.")]
+    checker, problems = _Checker(), []
+    for key, value in variable_map.items():
+        try:
+            check_key(key)
+            json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
+        except InputError as error:
+            problems.append((key, str(error)))
+        except ValueError:
+            problems.append((key, f"{key}: this is not valid text or JSON."))
+        problems.extend((key, f"{key}: {problem}") for problem in checker.problems(value))
+    return problems
+
+
+class _Checker:
+    def problems(self, value: Any) -> list[str]:
+        try:
+            paths = dict.fromkeys(reference.path for reference in references_in(value))
+        except TemplateSyntaxError as error:
+            reason = str(error).split(" Did you forget")[0]
+            if "Invalid filter" in reason:
+                return [f"{reason}. The filters are {', '.join(sorted([*FILTERS, 'json']))}."]
+            return [f"{reason} The tags are {', '.join(TAGS)}." if "block tag" in reason else reason]
+        return [problem for path in paths if path[0] in OBJECT_NAMES and (problem := self._check(path))]
+
+    def _check(self, path: tuple[str, ...]) -> str:
+        known: Any = self._shape
+        for depth, name in enumerate(path):
+            if known is Any:
+                return ""  # A parameter's value may be JSON of any shape.
+            if not isinstance(known, dict) or name not in known:
+                close = get_close_matches(name, known if isinstance(known, dict) else [], n=1)
+                hint = f" Did you mean {close[0]}?" if close else ""
+                if not close and depth == 1 and path[0] in ("group", "environment"):
+                    hint = " If it is a parameter, define it first under Admin > Parameters."
+                return f"{'.'.join(path[:depth])} has no attribute {name}.{hint}"
+            known = known[name]
+        if isinstance(known, dict) and path[-1] not in ("resource_handler", "awshandler", "azurearmhandler"):
+            return f"{'.'.join(path)} is an object. Name an attribute, such as {next(reversed(known))}."
+        return ""
+
+    @cached_property
+    def _shape(self) -> dict[str, Any]:
+        shape = context_shape()
+        defined = set(Parameter.objects.values_list("name", flat=True))
+        for name, model in (("group", Group), ("environment", Environment)):
+            in_use = model._default_manager.values_list("parameters", flat=True)
+            shape[name] = {**dict.fromkeys(defined.union(*in_use), Any), **shape[name]}
+        return shape

@@ -1,0 +1,82 @@
+"""Which names a template refers to."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.template.base import FilterExpression, Node, Variable, VariableNode
+from django.template.defaulttags import FirstOfNode, ForNode, IfNode, WithNode
+
+from tfengine.masking import strings_in
+from variable_maps.context import OBJECT_NAMES
+from variable_maps.rendering import compile_template
+
+_BUILT_IN = frozenset({"True", "False", "None", "forloop"})
+
+
+@dataclass(frozen=True)
+class Reference:
+    path: tuple[str, ...]
+    is_optional: bool  # The template says what to do when it is blank.
+
+
+def references_in(value: Any) -> Iterator[Reference]:
+    for text in strings_in(value):
+        yield from _in_nodes(compile_template(text).nodelist, _BUILT_IN, frozenset())
+
+
+def parameters_in(value: Any) -> dict[str, bool]:
+    """Each parameter's name, in order of first use, and whether it may be left blank."""
+    names: dict[str, bool] = {}
+    for reference in references_in(value):
+        if (name := reference.path[0]) not in OBJECT_NAMES:
+            names[name] = names.get(name, True) and reference.is_optional
+    return names
+
+
+def _in_nodes(nodes: Iterable[Node], local: frozenset[str], tested: frozenset[str]) -> Iterator[Reference]:
+    for node in nodes:
+        for reference in _in_node(node, local, tested):
+            if reference.path[0] not in local:
+                yield Reference(reference.path, reference.is_optional or reference.path[0] in tested)
+
+
+def _in_node(node: Any, local: frozenset[str], tested: frozenset[str]) -> Iterator[Reference]:
+    if isinstance(node, VariableNode):
+        yield from _in_expression(node.filter_expression)
+    elif isinstance(node, FirstOfNode):
+        for expression in node.vars:
+            yield from _in_expression(expression, is_optional=True)
+    elif isinstance(node, IfNode):
+        for condition, body in node.conditions_nodelists:
+            found = list(_in_condition(condition))
+            yield from found
+            yield from _in_nodes(body, local, tested | {reference.path[0] for reference in found})
+    elif isinstance(node, ForNode):
+        loop: Any = node
+        yield from _in_expression(loop.sequence)
+        yield from _in_nodes([*loop.nodelist_loop, *loop.nodelist_empty], local | set(loop.loopvars), tested)
+    elif isinstance(node, WithNode):
+        for expression in node.extra_context.values():
+            yield from _in_expression(expression)
+        yield from _in_nodes(node.nodelist, local | set(node.extra_context), tested)
+
+
+def _in_condition(condition: Any) -> Iterator[Reference]:
+    if condition is None:
+        return
+    if isinstance(condition.value, FilterExpression):
+        yield from _in_expression(condition.value, is_optional=True)
+    yield from _in_condition(getattr(condition, "first", None))
+    yield from _in_condition(getattr(condition, "second", None))
+
+
+def _in_expression(expression: FilterExpression, *, is_optional: bool = False) -> Iterator[Reference]:
+    has_default = any(function.__name__.startswith("default") for function, _ in expression.filters)
+    if isinstance(expression.var, Variable) and expression.var.lookups:
+        yield Reference(expression.var.lookups, is_optional or has_default)
+    for _, arguments in expression.filters:
+        for _, argument in arguments:
+            if isinstance(argument, Variable) and argument.lookups:
+                # A missing argument is an error in Django, so it is always needed.
+                yield Reference(argument.lookups, False)

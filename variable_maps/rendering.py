@@ -1,0 +1,86 @@
+"""Render maps and name templates through a private template engine."""
+
+from functools import lru_cache
+from typing import Any
+
+from django.template import Context, Engine, Template
+from django.template.base import VariableDoesNotExist, VariableNode
+
+from infrastructure.values import as_text, is_blank
+from variable_maps.records import freeze, thaw
+
+
+class RenderError(Exception):
+    pass
+
+
+class _PrivateEngine(Engine):
+    default_builtins = ["variable_maps.library"]
+
+
+_engine = _PrivateEngine(autoescape=False, loaders=[])
+
+
+def _spell(value: Any) -> str:
+    """Terraform reads `true` and `["a"]`, not Python's `True` and `['a']`."""
+    return as_text(thaw(value))
+
+
+@lru_cache(maxsize=2048)
+def compile_template(text: str) -> Template:
+    return _engine.from_string(text)
+
+
+@lru_cache(maxsize=2048)
+def _compile_for_text(text: str) -> Template:
+    template = _engine.from_string(text)
+    for node in template.nodelist.get_nodes_by_type(VariableNode):
+        node.filter_expression.filters.append((_spell, []))  # type: ignore[attr-defined]
+    return template
+
+
+def whole_expression(text: str) -> Any:
+    """The expression of a text that is exactly one {{ ... }}, else None."""
+    nodes = compile_template(text).nodelist
+    return nodes[0].filter_expression if len(nodes) == 1 and isinstance(nodes[0], VariableNode) else None
+
+
+def render_text(text: str, context: dict[str, Any]) -> str:
+    return as_text(_render(text, _context(context)))
+
+
+def render_map(variable_map: dict[str, Any], context: dict[str, Any]) -> dict[str, Any]:
+    """A key whose value is one blank {{ name }} is left out, so that Terraform's default applies."""
+    rendered = {}
+    scope = _context(context)
+    for key, value in variable_map.items():
+        try:
+            result = _render(value, scope)
+        except RenderError as error:
+            raise RenderError(f"{key}: {error}") from None
+        if not (isinstance(value, str) and whole_expression(value) and is_blank(result)):
+            rendered[key] = result
+    return rendered
+
+
+def _context(values: dict[str, Any]) -> Context:
+    frozen = {name: freeze(value) for name, value in values.items()}
+    return Context(frozen, autoescape=False, use_l10n=False, use_tz=False)
+
+
+def _render(value: Any, context: Context) -> Any:
+    if isinstance(value, dict):
+        return {key: _render(item, context) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_render(item, context) for item in value]
+    if not isinstance(value, str):
+        return value
+    template = _compile_for_text(value)
+    try:
+        if expression := whole_expression(value):
+            with context.bind_template(template):
+                return thaw(expression.resolve(context))
+        return str(template.render(context)) + ""
+    except (VariableDoesNotExist, TypeError, ValueError, KeyError) as error:
+        # The error's own text could quote a secret.
+        raise RenderError(f"The template {value!r} cannot use its values ({type(error).__name__}).") from None
