@@ -4,9 +4,9 @@ from lucide.templatetags.lucide import lucide
 
 # Offered in the blueprint form. A catalog file may name any Lucide icon.
 SUGGESTED = (
-    "package", "server", "database", "cloud", "globe", "network", "container", "boxes", "layers", "hard-drive",
-    "cpu", "shield-check", "key-round", "lock", "mail", "monitor", "terminal", "workflow", "flask-conical",
-    "file-text",
+    "package", "server", "database", "cloud", "globe", "network", "container", "boxes", "layers",
+    "hard-drive", "cpu", "shield-check", "key-round", "lock", "mail", "monitor", "terminal", "workflow",
+    "flask-conical", "file-text",
 )  # fmt: skip
 
 

@@ -1,6 +1,17 @@
 from django.urls import include, path
+from django.views.generic import RedirectView
+
+from cmp.health import healthz
 
 urlpatterns = [
+    path("healthz", healthz, name="healthz"),
     path("api/v3/cmp/", include("api.urls")),
+    path("", RedirectView.as_view(pattern_name="catalog"), name="home"),
     path("", include("cmp.admin_urls")),
+    path("", include("accounts.urls")),
+    path("", include("catalog.urls")),
+    path("", include("resources.urls")),
+    path("", include("jobs.urls")),
+    path("", include("orders.urls")),
+    path("", include("terraform_ops.urls")),
 ]

@@ -14,7 +14,9 @@ Type = Parameter.Type
 # The type of a name that nothing defines: its value goes to Terraform as it was given.
 UNTYPED = ""
 LONGEST_VALUE = 1_000_000
-_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}  # fmt: skip
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
 
 
 def is_blank(value: Any) -> bool:

@@ -13,7 +13,7 @@ from tfengine.engines import (
     point_default_link,
 )
 from tfengine.errors import EngineError
-from tfengine.install import install_engine
+from tfengine.install import install_engine, install_provider
 from tfengine.providers import ProviderStore
 
 FIRST_ENGINE = ("opentofu", "1.11.5")
@@ -21,6 +21,12 @@ FIRST_ENGINE = ("opentofu", "1.11.5")
 
 def provider_store() -> ProviderStore:
     return ProviderStore(settings.PROVIDER_DIRECTORY)
+
+
+def ensure_provider(name: str, version: str, report: Callable[[str], None]) -> None:
+    if not provider_store().holds(name, version):
+        report(f"Installing the {name} provider {version} ...")
+        install_provider(provider_store(), name, version)
 
 
 def engine_names() -> list[str]:

@@ -34,7 +34,7 @@ class ProviderStore:
         return sorted({("/".join(parts[:3]), parts[3]) for parts in packages})
 
     def holds(self, name: str, version: str) -> bool:
-        return any(self.mirror.glob(f"*/*/{name}/{version}"))
+        return any(address.endswith(f"/{name}") and held == version for address, held in self.mirrored())
 
     def add_public(self, package: Path, relative: Path) -> None:
         """Put a package in the mirror under both public hosts, stored once."""

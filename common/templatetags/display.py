@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from django.template import Library
+from django.urls import reverse
 from django.utils.html import format_html
 
 register = Library()
@@ -67,3 +68,22 @@ def value_text(value: Any) -> str:
 def pairs(values: dict[str, Any]) -> list[tuple[str, Any]]:
     """`values.items` would find a key called "items" first."""
     return list(values.items()) if values else []
+
+
+@register.simple_tag(takes_context=True)
+def section_link(context: Any, url_name: str, label: str) -> str:
+    """A link that is marked on its page and on every page below it."""
+    url = reverse(url_name)
+    return _navigation_link(url, label, context["request"].path.startswith(url))
+
+
+@register.simple_tag(takes_context=True)
+def tab_link(context: Any, url_name: str, label: str, *arguments: Any) -> str:
+    url = reverse(url_name, args=arguments)
+    return _navigation_link(url, label, context["request"].path == url)
+
+
+def _navigation_link(url: str, label: str, is_current: bool) -> str:
+    if is_current:
+        return format_html('<a class="nav-link active" aria-current="page" href="{}">{}</a>', url, label)
+    return format_html('<a class="nav-link" href="{}">{}</a>', url, label)

@@ -1,0 +1,50 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+
+from cmp.commands import TerrashelfCommand, open_database
+from common.models import SiteSettings
+from terraform_ops.engines import engine_named, engine_names, set_default_engine
+from tfengine.errors import EngineError
+from tfengine.install import ENGINE_BINARIES, install_engine
+
+
+class Command(TerrashelfCommand):
+    help = "Install and list Terraform and OpenTofu versions."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        actions.add_parser("list")
+        install = actions.add_parser("install")
+        install.add_argument("product", choices=ENGINE_BINARIES)
+        install.add_argument("release", metavar="VERSION")
+
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        open_database()
+        if action == "install":
+            self._install(options["product"], options["release"].removeprefix("v"))
+        else:
+            self._list()
+
+    def _install(self, product: str, version: str) -> None:
+        name = f"{ENGINE_BINARIES[product]}_{version}"
+        if name in engine_names():
+            self.say(f"{name} is already installed.")
+        else:
+            self.say(f"Installing {product} {version} ...")
+            name = install_engine(settings.ENGINE_DIRECTORY, product, version)
+            self.say(f"Installed {name}.")
+        if not SiteSettings.load().default_engine:
+            set_default_engine(name)
+
+    def _list(self) -> None:
+        default = SiteSettings.load().default_engine
+        if not (names := engine_names()):
+            self.say("No engine is installed. Try `terrashelf engines install opentofu 1.11.5`.")
+        for name in sorted({*names, default} - {""}):
+            try:
+                engine_named(name)
+                self.say(f"{name} (default)" if name == default else name)
+            except EngineError as error:
+                self.say(f"{name}: {error}")

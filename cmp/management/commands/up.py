@@ -1,0 +1,57 @@
+import socket
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.db import connections
+from filelock import FileLock, Timeout
+
+from cmp.commands import TerrashelfCommand, open_database, positive_number
+from cmp.embedded import Stack
+from cmp.first_start import ensure_admin, ensure_demo
+from cmp.management.commands.worker import DEFAULT_CONCURRENCY
+from common.errors import Refused
+from terraform_ops.engines import ensure_default_engine
+
+
+class Command(TerrashelfCommand):
+    help = "Run the web server, a worker and the scheduler on this machine."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=positive_number, default=8000)
+        parser.add_argument(
+            "--concurrency", type=positive_number, default=DEFAULT_CONCURRENCY, help="Jobs to run at once."
+        )
+        parser.add_argument("--demo", action="store_true", help="Add blueprints that need no cloud account.")
+
+    def handle(self, *args: Any, port: int, concurrency: int, demo: bool, **options: Any) -> None:
+        try:
+            lock = FileLock(settings.HOME / "up.lock").acquire(blocking=False)
+        except Timeout:
+            raise Refused(
+                f"Terrashelf is already running on {settings.HOME}. Stop it, or set another TERRASHELF_HOME."
+            ) from None
+        with lock:
+            _check_port(port)
+            open_database()
+            ensure_default_engine(self.say)
+            if demo:
+                ensure_demo(self.say)
+            # Said at once: if the start then failed, a new password would never have been seen.
+            if sign_in := ensure_admin():
+                self.say(sign_in)
+            connections.close_all()
+            commands = {"web": [f"--port={port}"], "worker": [f"--concurrency={concurrency}"], "beat": []}
+            ready = (
+                f"Terrashelf is running at http://127.0.0.1:{port}/ (data: {settings.HOME}). Ctrl-C stops it."
+            )
+            Stack(commands, self.say).run(port, on_ready=lambda: self.say(ready))
+
+
+def _check_port(port: int) -> None:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except (OSError, OverflowError) as error:
+        raise Refused(
+            f"Port {port} is in use or not allowed. Choose another: terrashelf up --port N"
+        ) from error

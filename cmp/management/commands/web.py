@@ -1,0 +1,50 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.wsgi import get_wsgi_application
+from django.db import connections
+from django.urls import get_resolver
+from gunicorn.app.base import BaseApplication
+
+from cmp.commands import TerrashelfCommand, open_database
+
+
+class _Gunicorn(BaseApplication):
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.options = options
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            if name in self.cfg.settings:
+                self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        # Before forking, so that processes share the views and the first request is quick.
+        get_resolver().check()
+        return get_wsgi_application()
+
+
+class Command(TerrashelfCommand):
+    help = "Serve the pages and the API."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--processes", type=int, default=1, help="Each serves eight requests at once.")
+
+    def handle(self, *args: Any, host: str, port: int, processes: int, **options: Any) -> None:
+        open_database()
+        connections.close_all()
+        _Gunicorn(
+            {
+                "bind": f"{host}:{port}",
+                "workers": processes,
+                "worker_class": "gthread",
+                "threads": 8,
+                "preload_app": True,
+                "graceful_timeout": 5,
+                "loglevel": "warning",
+                "control_socket_disable": True,
+            }
+        ).run()

@@ -1,0 +1,45 @@
+import os
+import socket
+import warnings
+from argparse import ArgumentParser
+from typing import Any
+
+from celery.exceptions import SecurityWarning
+from django.db import connections
+
+from cmp.celery import app
+from cmp.commands import TerrashelfCommand, open_database, positive_number
+
+DEFAULT_CONCURRENCY = 4
+
+
+class Command(TerrashelfCommand):
+    help = "Run jobs."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--concurrency", type=positive_number, default=DEFAULT_CONCURRENCY, help="Jobs to run at once."
+        )
+
+    def handle(self, *args: Any, concurrency: int, **options: Any) -> None:
+        open_database()
+        connections.close_all()
+        os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
+        if os.geteuid() == 0:
+            # In place of Celery's seven lines, whose advice names an option that we lack.
+            warnings.simplefilter("ignore", SecurityWarning)
+            self.stderr.write("The worker is running as root, and so will every blueprint's code.")
+        app.worker_main(
+            [
+                "--quiet",
+                "worker",
+                # A job mostly waits for its engine, so a thread each is enough.
+                "--pool=threads",
+                f"--concurrency={concurrency}",
+                f"--hostname=worker{os.getpid()}@{socket.gethostname()}",
+                "--loglevel=ERROR",
+                "--without-gossip",
+                "--without-mingle",
+                "--without-heartbeat",
+            ]
+        )

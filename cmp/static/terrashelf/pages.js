@@ -1,0 +1,58 @@
+const dateFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+function spell(milliseconds) {
+  const seconds = Math.max(0, Math.round(milliseconds / 1000));
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 1) return `${seconds} s`;
+  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+function tick() {
+  for (const clock of document.querySelectorAll("[data-since]")) {
+    clock.textContent = spell(Date.now() - Date.parse(clock.dataset.since));
+  }
+  for (const clock of document.querySelectorAll("[data-until]")) {
+    clock.textContent = spell(Date.parse(clock.dataset.until) - Date.now());
+  }
+}
+setInterval(tick, 1000);
+
+htmx.onLoad((content) => {
+  for (const time of content.querySelectorAll("time[datetime]")) {
+    time.title = time.dateTime;
+    time.textContent = dateFormat.format(new Date(time.dateTime));
+  }
+  for (const log of content.querySelectorAll(".log")) log.scrollTop = log.scrollHeight;
+  tick();
+});
+
+// A log follows its end, unless the reader has scrolled up.
+document.addEventListener("htmx:beforeSwap", (event) => {
+  const log = event.detail.target.closest(".log");
+  if (log && log.scrollHeight - log.scrollTop - log.clientHeight < 40) {
+    setTimeout(() => (log.scrollTop = log.scrollHeight));
+  }
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target.matches("[data-filters] select")) event.target.form.requestSubmit();
+});
+
+// A double click must not order twice.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches("[data-once]")) return;
+  if (form.dataset.sent) event.preventDefault();
+  form.dataset.sent = "yes";
+});
+addEventListener("pageshow", () => {
+  for (const form of document.querySelectorAll("[data-sent]")) delete form.dataset.sent;
+});
+
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (!button) return;
+  await navigator.clipboard.writeText(button.closest(".copyable").querySelector("pre").textContent);
+  button.classList.add("text-success");
+  setTimeout(() => button.classList.remove("text-success"), 1200);
+});

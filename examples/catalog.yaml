@@ -1,0 +1,97 @@
+# The demo catalog. Nothing here needs a cloud account.
+groups:
+  - name: Demo
+    description: For trying Terrashelf.
+
+parameters:
+  - name: address_range
+    label: Address range
+    description: A private IPv4 range from /8 to /22.
+    required: true
+    default: 10.20.0.0/16
+    pattern: '\d{1,3}(\.\d{1,3}){3}/(8|9|1\d|2[0-2])'
+  - {name: zone_count, label: Availability zones, type: INT, required: true, default: 3, minimum: 1, maximum: 6}
+  - name: tiers
+    description: Each tier gets a subnet in every zone.
+    required: true
+    allow_multiple: true
+    options: [public, private, database]
+    default: [public, private]
+  - name: host_name
+    description: The environment's domain is added to it.
+    required: true
+    pattern: "[a-z0-9]([a-z0-9-]*[a-z0-9])?"
+    maximum: 40
+  - {name: valid_days, label: Days of validity, type: INT, required: true, default: 90, options: [30, 90, 365]}
+  - {name: site_title, required: true, maximum: 80}
+  - {name: site_text, label: Text of the front page, type: TXT}
+
+environments:
+  - {name: Sandbox, groups: [Demo], parameters: {domain: sandbox.example.com}}
+  - {name: Staging, groups: [Demo], parameters: {domain: staging.example.com}}
+
+variable_maps:
+  - name: Ownership
+    description: Who ordered it, and for which group.
+    map: {TF_VAR_owner: "{{ profile.full_name }} ({{ group.name }})"}
+
+blueprints:
+  - name: Network plan
+    description: Splits an address range into subnets for each tier and zone, and keeps the allocation. Needs no provider.
+    icon: network
+    labels: [network]
+    groups: [Demo]
+    resource_name_template: network-00X
+    build_items:
+      - name: Subnets
+        source: {directory: ./network-plan}
+        variable_maps: [Ownership]
+        local_variable_map:
+          TF_VAR_address_range: "{{ address_range }}"
+          TF_VAR_zone_count: "{{ zone_count }}"
+          TF_VAR_tiers: "{{ tiers }}"
+        environments: [Sandbox]
+
+  - name: TLS certificate
+    description: A self-signed certificate with its private key, and a strong password to go with them. You check the plan first.
+    icon: shield-check
+    labels: [security]
+    groups: [Demo]
+    resource_name_template: "{{ host_name }}.{{ environment.domain }}"
+    build_items:
+      - name: Certificate
+        source: {directory: ./certificate}
+        confirm_plan: true
+        variable_maps: [Ownership]
+        local_variable_map:
+          TF_VAR_dns_name: "{{ host_name }}.{{ environment.domain }}"
+          TF_VAR_valid_days: "{{ valid_days }}"
+        environments: [Sandbox, Staging]
+
+  - name: Static site
+    description: Two build items in turn. One writes a web page to this machine's temporary directory; the other packs it as a release.
+    icon: globe
+    labels: [web]
+    groups: [Demo]
+    resource_name_template: "{{ site_title|slugify }}-00X"
+    parameters: [site_title]
+    build_items:
+      - name: Content
+        description: Writes index.html.
+        source: {directory: ./static-site}
+        subdirectory: content
+        rate: 2.50
+        local_variable_map:
+          TF_VAR_site_id: "{{ resource.global_id }}"
+          TF_VAR_title: "{{ site_title }}"
+          TF_VAR_text: "{{ site_text }}"
+        environments: [Sandbox]
+      - name: Release
+        description: Packs the site as a tarball.
+        source: {directory: ./static-site}
+        subdirectory: release
+        confirm_plan: true
+        on_timeout: cancel
+        rate: 1
+        local_variable_map: {TF_VAR_site_id: "{{ resource.global_id }}"}
+        environments: [Sandbox]

@@ -1,0 +1,37 @@
+"""A log as HTML or as plain text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ansi2html import Ansi2HTMLConverter
+from django.utils.safestring import SafeString, mark_safe
+
+from jobs.log import read_log
+from jobs.models import Job, Status
+
+# A page gets at most this many characters at a time, from the end.
+LARGEST_VIEW = 200_000
+_COLOUR = r"\x1b\[[0-9;]{0,20}m"
+# The converter would turn other escape sequences into links.
+_OTHER_ESCAPE = re.compile(rf"(?!{_COLOUR})\x1b")
+
+
+@dataclass(frozen=True)
+class LogView:
+    html: SafeString
+    is_cut: bool
+    is_live: bool
+
+
+def view_log(job: Job, offset: int = 0) -> LogView:
+    start = max(offset, job.log_size - LARGEST_VIEW)
+    text = "".join(read_log(job, start))
+    if start > offset:
+        text = text.partition("\n")[2]
+    html = Ansi2HTMLConverter().convert(_OTHER_ESCAPE.sub("", text), full=False) if text else ""
+    return LogView(mark_safe(html), start > offset, not job.is_finished and job.status != Status.PAUSED)
+
+
+def plain_log(job: Job) -> Iterator[str]:
+    return (re.sub(_COLOUR, "", text) for text in read_log(job))

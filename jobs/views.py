@@ -1,0 +1,126 @@
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import django_filters
+from django.contrib import messages
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from accounts.access import profile_of
+from accounts.filters import group_filter
+from accounts.models import UserProfile
+from common.errors import Refused
+from common.listing import SearchFilterSet, listing
+from jobs.handlers import HANDLERS
+from jobs.log_display import plain_log, view_log
+from jobs.models import Job, Status
+from resources.views import resource_context, visible_resource
+
+NO_CONTENT = 204
+
+
+class JobFilters(SearchFilterSet):
+    status = django_filters.ChoiceFilter(
+        choices=Status.choices, method="with_status", label="Status", empty_label="Any status"
+    )
+    group = group_filter()
+
+    def with_status(self, jobs: QuerySet, name: str, status: str) -> QuerySet:
+        if status == Status.PAUSED:
+            return jobs.filter(is_awaiting_a_person=True)
+        return jobs.filter(status=status, is_awaiting_a_person=False)
+
+
+def _listed(request: HttpRequest) -> QuerySet:
+    jobs = Job.objects.visible_to(profile_of(request)).select_related("group", "owner__user")
+    paused = Job.objects.filter(root=OuterRef("pk"), status=Status.PAUSED)
+    return jobs.annotate(is_awaiting_a_person=Exists(paused))
+
+
+def _visible_job(request: HttpRequest, global_id: str) -> Job:
+    return get_object_or_404(Job.objects.visible_to(profile_of(request)), global_id=global_id)
+
+
+def job_list(request: HttpRequest) -> HttpResponse:
+    return render(
+        request, "jobs/list.html", listing(request, _listed(request).filter(parent=None), JobFilters)
+    )
+
+
+def resource_jobs(request: HttpRequest, global_id: str) -> HttpResponse:
+    resource = visible_resource(request, global_id)
+    jobs = listing(request, _listed(request).filter(resource=resource))
+    return render(request, "jobs/of_resource.html", {**resource_context(request, resource), **jobs})
+
+
+@never_cache
+def detail(request: HttpRequest, global_id: str) -> HttpResponse:
+    # Taken before anything is read, so that a change during this request is seen by the next.
+    fingerprint = _fingerprint(_visible_job(request, global_id))
+    if request.GET.get("seen") == fingerprint:
+        return HttpResponse(status=NO_CONTENT)
+    job = _visible_job(request, global_id)
+    # The page of a sequence shows its steps; the page of a step shows itself.
+    shown = [job] if job.parent_id else list(job.subjobs.order_by("id")) or [job]
+    can_steer = job.can_be_steered_by(profile_of(request))
+    can_stop = HANDLERS[job.type].can_be_cancelled and not job.is_finished and job.status != Status.TO_CANCEL
+    context = {
+        "job": job,
+        "fingerprint": fingerprint,
+        "sections": [_section(step, is_last=step is shown[-1]) for step in shown],
+        "is_paused": any(step.status == Status.PAUSED for step in shown),
+        "can_steer": can_steer,
+        "can_cancel": can_steer and can_stop,
+    }
+    return render(request, "jobs/_detail.html" if "seen" in request.GET else "jobs/detail.html", context)
+
+
+def _fingerprint(job: Job) -> str:
+    """Changes whenever anything on the page does, apart from the logs, which poll by offset."""
+    rows = job.tree().order_by("id", "phases__id").values_list("pk", "status", "phases__id", "phases__status")
+    return str(zlib.crc32(repr(list(rows)).encode()))
+
+
+def _section(job: Job, *, is_last: bool) -> dict[str, Any]:
+    handler = HANDLERS[job.type]
+    return {
+        "job": job,
+        "is_last": is_last,
+        "phases": job.phases.all(),
+        "subjobs": job.subjobs.order_by("id"),
+        "panel_template": handler.panel_template,
+        "panel": handler.panel_context(job),
+        "log": view_log(job),
+    }
+
+
+@never_cache
+def log_tail(request: HttpRequest, global_id: str) -> HttpResponse:
+    job, offset = _visible_job(request, global_id), request.GET.get("offset", "")
+    log = view_log(job, int(offset) if offset.isdecimal() and len(offset) < 19 else 0)
+    if log.is_live and not log.html:
+        return HttpResponse(status=NO_CONTENT)
+    return render(request, "jobs/_log.html", {"job": job, "log": log})
+
+
+def log_file(request: HttpRequest, global_id: str) -> StreamingHttpResponse:
+    job = _visible_job(request, global_id)
+    disposition = content_disposition_header(True, f"{job.global_id}.log")
+    return StreamingHttpResponse(
+        plain_log(job), content_type="text/plain; charset=utf-8", headers={"Content-Disposition": disposition}
+    )
+
+
+@require_POST
+def steer(request: HttpRequest, global_id: str, action: Callable[[Job, UserProfile], None]) -> HttpResponse:
+    job = _visible_job(request, global_id)
+    try:
+        action(job, profile_of(request))
+    except Refused as refusal:
+        messages.warning(request, str(refusal))
+    return redirect(job.root or job)

@@ -1,0 +1,66 @@
+from typing import Any
+
+import django_filters
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
+
+from accounts.access import profile_of
+from accounts.filters import group_filter
+from catalog.views import visible_blueprint
+from common.errors import Refused
+from common.listing import SearchFilterSet, listing
+from orders.deleting import delete_resource, why_not_deletable
+from orders.forms import OrderForm
+from orders.models import Order, OrderStatus
+from resources.views import visible_resource
+
+
+class OrderFilters(SearchFilterSet):
+    search_fields = ("name", "global_id", "resource__name", "owner__user__username")
+
+    status = django_filters.ChoiceFilter(choices=OrderStatus.choices, empty_label="Any status")
+    group = group_filter()
+
+
+def order_list(request: HttpRequest) -> HttpResponse:
+    orders = Order.objects.visible_to(profile_of(request)).select_related("resource", "group", "owner__user")
+    return render(request, "orders/list.html", listing(request, orders, OrderFilters))
+
+
+def detail(request: HttpRequest, global_id: str) -> HttpResponse:
+    order = get_object_or_404(Order.objects.visible_to(profile_of(request)), global_id=global_id)
+    items = order.items.select_related("service_item", "environment")
+    return render(request, "orders/detail.html", {"order": order, "items": items})
+
+
+@sensitive_post_parameters()
+def order_form(request: HttpRequest, global_id: str) -> HttpResponse:
+    profile, blueprint = profile_of(request), visible_blueprint(request, global_id)
+    may_order, obstacles = blueprint.groups_ordering(profile).exists(), blueprint.obstacles()
+    context: dict[str, Any] = {"blueprint": blueprint, "may_order": may_order, "obstacles": obstacles}
+    if obstacles or not may_order:
+        return render(request, "orders/form.html", context, status=200 if may_order else 403)
+    is_redraw = "HX-Request" in request.headers
+    form = OrderForm(
+        blueprint, profile, request.POST, is_submitted=request.method == "POST" and not is_redraw
+    )
+    if order := form.place():
+        return redirect(order.job or order)
+    context |= {"form": form, "items": blueprint.items()}
+    return render(request, "orders/_form.html" if is_redraw else "orders/form.html", context)
+
+
+def delete(request: HttpRequest, global_id: str) -> HttpResponse:
+    profile, resource = profile_of(request), visible_resource(request, global_id)
+    if not profile.controls(resource):
+        raise PermissionDenied("Only its owner, or an admin of its group, can delete a resource.")
+    refusal = why_not_deletable(resource)
+    if request.method == "POST":
+        try:
+            return redirect(delete_resource(resource, profile))
+        except Refused as error:
+            refusal = str(error)
+    context = {"resource": resource, "refusal": refusal, "parts": resource.live_sub_resources()}
+    return render(request, "orders/delete.html", context)

@@ -1,0 +1,113 @@
+"""A real `terrashelf up` on a free loopback port, with a home of its own."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.helpers import PASSWORD, wait_for
+from tests.tools import ENGINE, equip
+
+TERRASHELF = Path(sys.executable).with_name("terrashelf")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Stack:
+    """`admin` signs in with PASSWORD, which catalog files can read as {env: TEST_PASSWORD}."""
+
+    def __init__(self, home, engines=(ENGINE,), **environment):
+        self.home, self.port = home, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.log = home.parent / f"{home.name}.log"
+        self.process = None
+        self.environment = {
+            **os.environ,
+            "DJANGO_SETTINGS_MODULE": "cmp.settings",
+            "TERRASHELF_HOME": str(home),
+            "TERRASHELF_ADMIN_PASSWORD": PASSWORD,
+            "TEST_PASSWORD": PASSWORD,
+            **environment,
+        }
+        equip(home, engines)
+
+    def run(self, *arguments, check=True):
+        """Run a `terrashelf` command on this home."""
+        result = subprocess.run(
+            [TERRASHELF, *map(str, arguments)], env=self.environment, capture_output=True, text=True
+        )
+        assert not check or result.returncode == 0, result.stdout + result.stderr
+        return result
+
+    def start(self, *arguments):
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [TERRASHELF, "up", f"--port={self.port}", *arguments],
+                env=self.environment,
+                stdout=log,
+                stderr=log,
+            )
+        wait_for(lambda: self.url in self.log.read_text() or self.process.poll() is not None, 180)
+        assert self.process.poll() is None, self.log.read_text()
+
+    def stop(self, number=signal.SIGTERM):
+        """Returns the exit code."""
+        self.process.send_signal(number)
+        try:
+            return self.process.wait(60)
+        finally:
+            self.process.kill()
+
+    def child(self, name):
+        """The process ID of its web, worker or beat process, if that is running."""
+        found = subprocess.run(
+            ["pgrep", "-P", str(self.process.pid), "-f", f"cmp.embedded {name}"],
+            capture_output=True,
+            text=True,
+        )
+        return int(found.stdout) if found.stdout else None
+
+
+@contextmanager
+def running_stack(home, *arguments, **options):
+    stack = Stack(home, **options)
+    try:
+        stack.start(*arguments)
+        yield stack
+    finally:
+        if stack.process and stack.process.poll() is None:
+            stack.stop()
+        print(stack.log.read_text())
+
+
+@contextmanager
+def browser_page(**options):
+    """A page in the machine's own Chromium. Fails if the page logged an error."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert chromium, "Browser tests need `chromium` on PATH."
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_context(**options).new_page()
+        errors = []
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        yield page
+        browser.close()
+    assert errors == []
+
+
+def sign_in(page, stack, username="admin"):
+    page.goto(stack.url)
+    page.get_by_label("Username").fill(username)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("heading", name="Catalog").wait_for()
