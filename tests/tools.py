@@ -11,6 +11,7 @@ ENGINE = "tofu_1.11.5"
 ENGINES = [("opentofu", "1.11.5")]
 MORE_ENGINES = [("terraform", "1.15.5"), ("terraform", "1.5.7")]
 PROVIDERS = [("random", "3.9.0"), ("tls", "4.3.0")]
+AWS_PROVIDER = ("aws", "6.46.0")
 
 
 def install(full):
@@ -19,7 +20,7 @@ def install(full):
             print(f"Installing {package} {version} for the tests ...", flush=True)
             install_engine(TOOLS / "bin", package, version)
     store = ProviderStore(TOOLS / "providers")
-    for name, version in PROVIDERS:
+    for name, version in PROVIDERS + ([AWS_PROVIDER] if full else []):
         if not store.holds(name, version):
             print(f"Installing the {name} provider for the tests ...", flush=True)
             install_provider(store, name, version)
