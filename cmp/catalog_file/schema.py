@@ -1,0 +1,237 @@
+"""The keys of a catalog file, and their defaults. The models check the values."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Base64Bytes, field_validator, model_validator
+
+from accounts.models import Role
+from cmp.catalog_file.fields import (
+    NOT_SUPPORTED,
+    Credential,
+    Entry,
+    Line,
+    Name,
+    Names,
+    OrJustName,
+    Secret,
+    Text,
+    Unique,
+    Value,
+    Values,
+    is_env_reference,
+    problem,
+)
+from infrastructure.models import Parameter, ResourceHandler
+from jobs.models import OnTimeout
+
+DEFAULT_RESOURCE_TYPE = "service"
+# The keys that each kind of source takes beside its own.
+SOURCE_KEYS = {
+    "directory": (),
+    "zip": ("base64",),
+    "zip_url": ("connection",),
+    "git_url": ("ref", "connection"),
+    "repository": ("branch",),
+}
+
+
+def _no_env_references(variable_map: dict[str, Any]) -> dict[str, Any]:
+    """For a Terraform variable, {env: dev} is an ordinary set of tags."""
+    for key, value in variable_map.items():
+        if is_env_reference(value) and not key.startswith("TF_VAR_"):
+            raise problem('A map cannot use {env: NAME}. Set a parameter, and write "{{ its_name }}".', key)
+    return variable_map
+
+
+Map = Annotated[dict[Name, Any], AfterValidator(_no_env_references)]
+
+
+class NamedEntry(Entry):
+    name: Name
+
+
+class SettingsEntry(Entry):
+    default_version: Line = ""
+    terraform_operations_enabled: bool = True
+
+
+class GroupEntry(NamedEntry):
+    UNSUPPORTED = ("quota",)
+
+    description: Text = ""
+    auto_approval: bool = True
+    parameters: Values = {}
+
+    @field_validator("auto_approval")
+    @classmethod
+    def check_approval(cls, value: bool) -> bool:
+        if not value:
+            raise problem(f"auto_approval: false {NOT_SUPPORTED}")
+        return value
+
+
+class UserEntry(Entry):
+    username: Name
+    full_name: Line = ""
+    email: Line = ""
+    password: Secret | None = None
+    admin: bool = False
+    active: bool = True
+    roles: dict[Name, list[Role]] = {}
+
+    @property
+    def name(self) -> str:
+        return self.username
+
+
+class ParameterEntry(NamedEntry):
+    label: Line = ""
+    description: Text = ""
+    type: Parameter.Type = Parameter.Type.STR
+    required: bool = False
+    default: Value = None
+    options: list[Any] = []
+    allow_multiple: bool = False
+    minimum: float | None = None
+    maximum: float | None = None
+    pattern: Text = ""
+
+
+class ResourceTypeEntry(NamedEntry):
+    label: Line = ""
+
+
+class ConnectionEntry(NamedEntry):
+    protocol: Line = "https"
+    host: Line
+    port: int | None = None
+    username: Credential = ""
+    token: Credential | None = None
+
+
+class RepositoryEntry(NamedEntry):
+    url: Line
+    connection: Name | None = None
+
+
+class ResourceHandlerEntry(NamedEntry):
+    type: ResourceHandler.Type | None = None
+    serviceaccount: Credential = ""
+    servicepasswd: Credential | None = None
+    role_arn: Line = ""
+    client_id: Credential = ""
+    secret: Credential | None = None
+    azure_tenant_id: Credential = ""
+    endpoint_url: Line = ""
+
+
+class EnvironmentEntry(NamedEntry):
+    description: Text = ""
+    groups: Names = []
+    resource_handler: Name | None = None
+    parameters: Values = {}
+
+
+class VariableMapEntry(NamedEntry):
+    description: Text = ""
+    map: Map = {}
+
+
+class SourceEntry(Entry):
+    directory: Line = ""
+    zip: Line = ""
+    zip_url: Line = ""
+    git_url: Line = ""
+    repository: Line = ""
+    ref: Line = ""
+    branch: Line = ""
+    connection: Name | None = None
+    base64: Base64Bytes | None = None
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in SOURCE_KEYS if getattr(self, kind))
+
+    @model_validator(mode="after")
+    def check_kind(self) -> Self:
+        if sum(bool(getattr(self, kind)) for kind in SOURCE_KEYS) != 1:
+            raise problem(f"Give exactly one of {', '.join(SOURCE_KEYS)}.")
+        allowed = SOURCE_KEYS[self.kind]
+        for key, value in self:
+            if value and key not in (self.kind, *allowed):
+                others = " and ".join(allowed) or "no other key"
+                raise problem(f"This does not go with {self.kind}, which takes {others}.", key)
+        return self
+
+
+class AttachmentEntry(NamedEntry):
+    parameters: Values = {}
+
+
+class BuildItemEntry(NamedEntry):
+    UNSUPPORTED = ("inputs",)
+
+    description: Text = ""
+    source: SourceEntry
+    subdirectory: Line = ""
+    version: Line = ""
+    resource_type: Name = DEFAULT_RESOURCE_TYPE
+    resource_name_template: Line = ""
+    confirm_plan: bool = False
+    timeout: Decimal = Decimal(60)
+    on_timeout: OnTimeout = OnTimeout.CONTINUE
+    refresh_on_order: bool = False
+    rate: Decimal | None = None
+    variable_maps: Names = []
+    local_variable_map: Map = {}
+    environments: Annotated[list[Annotated[AttachmentEntry, OrJustName]], Unique]
+
+
+class BlueprintParameterEntry(NamedEntry):
+    value: Value = None
+
+
+class BlueprintEntry(NamedEntry):
+    UNSUPPORTED = ("lifetime",)
+
+    description: Text = ""
+    icon: Line = "package"
+    labels: Names = []
+    retired: bool = False
+    groups: Names | None = None
+    any_group_can_deploy: bool | None = None
+    resource_type: Name = DEFAULT_RESOURCE_TYPE
+    resource_name_template: Line = ""
+    parameters: Annotated[list[Annotated[BlueprintParameterEntry, OrJustName]], Unique] = []
+    build_items: Annotated[list[BuildItemEntry], Unique] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def keep_empty_groups(cls, data: Any) -> Any:
+        """Deleting the last line under `groups:` must not open the blueprint to everyone."""
+        return {**data, "groups": []} if isinstance(data, dict) and data.get("groups", []) is None else data
+
+
+class Catalog(Entry):
+    settings: SettingsEntry | None = None
+    groups: Annotated[list[GroupEntry], Unique] = []
+    users: Annotated[list[UserEntry], Unique] = []
+    parameters: Annotated[list[ParameterEntry], Unique] = []
+    resource_types: Annotated[list[ResourceTypeEntry], Unique] = []
+    connections: Annotated[list[ConnectionEntry], Unique] = []
+    repositories: Annotated[list[RepositoryEntry], Unique] = []
+    resource_handlers: Annotated[list[ResourceHandlerEntry], Unique] = []
+    environments: Annotated[list[EnvironmentEntry], Unique] = []
+    variable_maps: Annotated[list[VariableMapEntry], Unique] = []
+    blueprints: Annotated[list[BlueprintEntry], Unique] = []
+
+    def parameter_values(self) -> Iterator[tuple[str, Any]]:
+        """Each value that the file gives to a parameter, wherever it does."""
+        items = [item for blueprint in self.blueprints for item in blueprint.build_items]
+        attachments = [attachment for item in items for attachment in item.environments]
+        for holders in (self.groups, self.environments, attachments):
+            yield from (pair for holder in holders for pair in holder.parameters.items())
+        for blueprint in self.blueprints:
+            yield from ((row.name, row.value) for row in blueprint.parameters)
