@@ -3,6 +3,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 from common.fields import EncryptedJSONField
 from common.models import GlobalIdModel, NamedModel
@@ -91,6 +92,39 @@ class Membership(models.Model):
 
     def __str__(self) -> str:
         return f"{self.role} in {self.group}"
+
+
+class NamedToken(GlobalIdModel):
+    """An API token that a person made for a script. Only a hash of its text is kept."""
+
+    ID_PREFIX = "TOK"
+
+    profile = models.ForeignKey(UserProfile, on_delete=models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    created = models.DateTimeField(auto_now_add=True)
+    expires = models.DateTimeField(null=True)
+    last_used = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [models.UniqueConstraint(fields=["profile", "name"], name="one_token_of_each_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires <= timezone.now()
+
+
+class FailedSignIn(models.Model):
+    account = models.CharField(max_length=64, db_index=True)  # A hash of the username that was tried.
+    address = models.TextField()
+    time = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"Failed sign-in from {self.address}"
 
 
 class GroupOwnedQuerySet(models.QuerySet):

@@ -62,6 +62,8 @@ INSTALLED_APPS = [
     "django_htmx",
     "lucide",
     "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -99,6 +101,7 @@ STATIC_URL = "/static/"
 # Served straight from the packages, so that there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 
+AUTHENTICATION_BACKENDS = ["accounts.throttling.ThrottledBackend"]
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "catalog"
 LOGOUT_REDIRECT_URL = "sign-in"
@@ -106,6 +109,26 @@ SESSION_COOKIE_NAME = "terrashelf_session"
 CSRF_COOKIE_NAME = "terrashelf_csrf"
 AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10_000_000
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "api.authentication.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": [
+        "api.parsing.JsonParser",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "api.parsing.OneFormat",
+    "DEFAULT_FILTER_BACKENDS": ["api.filtering.CloudBoltFilter"],
+    "DEFAULT_PAGINATION_CLASS": "api.paging.Envelope",
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "api.errors.handle_exception",
+}
 
 TIME_ZONE = "UTC"
 USE_I18N = False

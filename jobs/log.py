@@ -1,5 +1,6 @@
 """A job's append-only log, and its phases."""
 
+import re
 from collections.abc import Iterator
 
 from django.db import transaction
@@ -7,6 +8,8 @@ from django.db.models import F
 from django.utils import timezone
 
 from jobs.models import Job, LogChunk, Phase, Status
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def append_log(job: Job, text: str) -> None:
@@ -18,7 +21,8 @@ def append_log(job: Job, text: str) -> None:
         row = Job.objects.filter(pk=job.pk)
         row.update(log_size=F("log_size") + len(text))
         job.log_size = row.values_list("log_size", flat=True).get()
-        LogChunk.objects.create(job=job, end=job.log_size, text=text)
+        plain_end = plain_log_size(job) + len(_COLOUR.sub("", text))
+        LogChunk.objects.create(job=job, end=job.log_size, plain_end=plain_end, text=text)
 
 
 def read_log(job: Job, offset: int = 0) -> Iterator[str]:
@@ -30,6 +34,19 @@ def read_log(job: Job, offset: int = 0) -> Iterator[str]:
         for chunk in chunks:
             yield chunk.text[offset - chunk.end :]
             offset = chunk.end
+
+
+def plain_log_size(job: Job) -> int:
+    return job.log_chunks.values_list("plain_end", flat=True).last() or 0
+
+
+def read_plain_log(job: Job, offset: int, end: int) -> Iterator[str]:
+    """The log without its colours. `end` is a `plain_log_size`, and offsets count what is left."""
+    while chunks := list(job.log_chunks.filter(plain_end__gt=offset, plain_end__lte=end)[:16]):
+        for chunk in chunks:
+            if chunk.plain_end > offset:
+                yield _COLOUR.sub("", chunk.text)[offset - chunk.plain_end :]
+                offset = chunk.plain_end
 
 
 def start_phase(job: Job, name: str, status: Status = Status.RUNNING) -> None:

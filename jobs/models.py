@@ -138,6 +138,7 @@ class LogChunk(models.Model):
 
     job = models.ForeignKey(Job, on_delete=models.CASCADE, related_name="log_chunks", db_index=False)
     end = models.BigIntegerField()
+    plain_end = models.BigIntegerField(default=0)  # The same place, in the log without its colours.
     text = models.TextField()
 
     class Meta:

@@ -32,11 +32,21 @@ class Order(GlobalIdModel):
     parameters = models.JSONField(default=dict)
     rate = models.DecimalField(max_digits=14, decimal_places=2, default=0)
     created = models.DateTimeField(auto_now_add=True)
+    # A request that repeats this key gets this order. The digest tells whether it is the same request.
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    request_digest = models.CharField(max_length=64, blank=True)
 
     objects = GroupOwnedQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["owner", "idempotency_key"],
+                condition=~models.Q(idempotency_key=""),
+                name="one_order_for_each_key",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

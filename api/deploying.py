@@ -1,0 +1,84 @@
+"""A deploy request: reading one, placing it once, and describing what it must hold."""
+
+import json
+from typing import Any
+
+from django.db import transaction
+from django.utils.crypto import salted_hmac
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from accounts.models import Group, UserProfile
+from api.serializing import JsonObject, Reference, Shape
+from catalog.models import ServiceBlueprint
+from common.errors import Refused
+from infrastructure.models import Environment
+from orders.models import Order
+from orders.placing import ItemRequest, place_order
+
+LONGEST_KEY = 255
+MOST_ITEMS = 200
+
+
+class OptionalReference(Reference):
+    def __init__(self, model: Any, **options: Any) -> None:
+        super().__init__(model, required=False, allow_null=True, **options)
+
+
+class ItemRequestSerializer(Shape):
+    environment = OptionalReference(Environment, help_text="Not needed where the item has only one.")
+    parameters = JsonObject(required=False, allow_null=True)
+
+
+@extend_schema_field(serializers.DictField(child=ItemRequestSerializer()))
+class ItemRequests(JsonObject):
+    """By item key."""
+
+    def to_internal_value(self, data: Any) -> dict[str, ItemRequest]:
+        given = super().to_internal_value(data)
+        if len(given) > MOST_ITEMS:
+            raise serializers.ValidationError(f"Give at most {MOST_ITEMS} items.")
+        each = serializers.DictField(child=ItemRequestSerializer())
+        each.bind("", self)
+        return {
+            key: ItemRequest(
+                getattr(item.get("environment"), "global_id", None), item.get("parameters") or {}
+            )
+            for key, item in each.to_internal_value(given).items()
+        }
+
+
+class DeploySerializer(Shape):
+    group = Reference(Group)
+    parameters = JsonObject(required=False, allow_null=True, help_text="The blueprint's own parameters.")
+    deployment_items = ItemRequests(required=False, allow_null=True, help_text="Every item, by its key.")
+
+
+def place_once(owner: UserProfile, blueprint: ServiceBlueprint, request: dict[str, Any], key: str) -> Order:
+    """With a key that this person has used, gives the order that it made."""
+    arguments = (request["group"], request.get("parameters") or {}, request.get("deployment_items") or {})
+    if not key:
+        return place_order(owner, blueprint, *arguments)
+    if len(key) > LONGEST_KEY or not key.isprintable():
+        raise serializers.ValidationError(
+            f"An Idempotency-Key is at most {LONGEST_KEY} printable characters."
+        )
+    digest = _digest(blueprint, *arguments)
+    with transaction.atomic():
+        # A retry that overlaps the first request waits here for it.
+        UserProfile.objects.select_for_update(no_key=True).order_by().get(pk=owner.pk)
+        if order := Order.objects.filter(owner=owner, idempotency_key=key).first():
+            if order.request_digest != digest:
+                raise Refused(f"This Idempotency-Key made {order.global_id}, from a different request.")
+            return order
+        order = place_order(owner, blueprint, *arguments)
+        Order.objects.filter(pk=order.pk).update(idempotency_key=key, request_digest=digest)
+    return order
+
+
+def _digest(
+    blueprint: ServiceBlueprint, group: Group, parameters: dict[str, Any], items: dict[str, ItemRequest]
+) -> str:
+    """Keyed, since a request can hold secrets."""
+    text = json.dumps([blueprint.pk, group.pk, parameters, items], sort_keys=True, default=vars)
+    return salted_hmac("terrashelf.deploy-request", text, algorithm="sha256").hexdigest()

@@ -1,0 +1,196 @@
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Prefetch, QuerySet
+from django.http import StreamingHttpResponse
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.filtering import related
+from api.links import link, link_under, links
+from api.serializing import JOB_DATE, Date, Fixed, JsonObject, Linked, Reference, Shape
+from api.views import Collection
+from jobs.lifecycle import cancel_job, resume_job
+from jobs.log import plain_log_size, read_plain_log
+from jobs.models import Job, Status
+from terraform_ops.models import Run
+
+PROGRESS_CHARACTERS = 100_000
+
+
+def progress_messages(job: Job) -> list[str]:
+    """The last lines of its log."""
+    size = plain_log_size(job)
+    start = max(0, size - PROGRESS_CHARACTERS)
+    lines = "".join(read_plain_log(job, start, size)).splitlines()
+    return [line for line in lines[1 if start else 0 :] if line]
+
+
+def with_relations(jobs: QuerySet) -> QuerySet:
+    return jobs.select_related(
+        "owner__user", "group", "parent", "resource", "order", "root__order"
+    ).prefetch_related(Prefetch("subjobs", Job.objects.order_by("id")), "phases")
+
+
+class PhaseSerializer(Shape):
+    name = serializers.CharField()
+    status = serializers.ChoiceField(Status.choices)
+    start_date = Date(JOB_DATE, source="started")
+    end_date = Date(JOB_DATE, source="ended", allow_null=True)
+
+
+class JobSerializer(Linked):
+    name = serializers.CharField()
+    type = serializers.CharField()
+    status = serializers.ChoiceField(Status.choices)
+    worker_pid = serializers.IntegerField(allow_null=True)
+    worker_hostname = serializers.CharField(allow_blank=True)
+    can_be_requeued = Fixed(False)
+    created_date = Date(JOB_DATE, source="created")
+    updated_date = Date(JOB_DATE, source="updated")
+    start_date = Date(JOB_DATE, source="started", allow_null=True)
+    end_date = Date(JOB_DATE, source="ended", allow_null=True)
+    deadline = Date(JOB_DATE, allow_null=True, help_text="While paused, when `onTimeout` happens.")
+    on_timeout = serializers.CharField(allow_blank=True)
+    output = serializers.CharField(allow_blank=True)
+    errors = serializers.CharField(allow_blank=True)  # type: ignore[assignment]
+    tasks_done = serializers.SerializerMethodField()
+    total_tasks = serializers.SerializerMethodField()
+    label = Fixed("")  # type: ignore[assignment]
+    execution_state = Fixed("")
+    phases = PhaseSerializer(many=True)
+    progress_messages = serializers.ListField(child=serializers.CharField(), required=False)
+
+    def links(self, job: Job) -> dict[str, Any]:
+        return {
+            "owner": link(job.owner),
+            "group": link(job.group),
+            "parent": link(job.parent),
+            "subjobs": links(job.subjobs.all()),
+            "prerequisite": {},
+            "dependentJobs": [],
+            "order": link(getattr(job.root or job, "order", None)),
+            "resource": link(job.resource),
+            "servers": [],
+            "log": link_under(job, "log", "Log"),
+        }
+
+    def get_tasks_done(self, job: Job) -> int:
+        return sum(task.is_finished for task in (job, *job.subjobs.all()))
+
+    def get_total_tasks(self, job: Job) -> int:
+        return 1 + len(job.subjobs.all())
+
+
+class PlanChangeSerializer(Shape):
+    address = serializers.CharField()
+    action = serializers.CharField()
+    type = serializers.CharField()
+    reason = serializers.CharField(allow_blank=True)
+    attributes = serializers.ListField(child=JsonObject())
+
+
+class PlanSerializer(Shape):
+    add = serializers.IntegerField()
+    change = serializers.IntegerField()
+    destroy = serializers.IntegerField()
+    changes = PlanChangeSerializer(many=True)
+    outputs = serializers.ListField(child=JsonObject())
+
+
+class ResumeSerializer(serializers.Serializer):
+    resume_type = serializers.ChoiceField(["RUNNING"], required=False)
+
+
+class CancelSerializer(Shape):
+    jobs = serializers.ListField(child=Reference(Job, name_field=None), min_length=1, max_length=100)
+
+
+class CancelledSerializer(Shape):
+    jobs = JobSerializer(many=True)
+
+
+class LogQuery(serializers.Serializer):
+    offset = serializers.IntegerField(
+        min_value=0, max_value=2**62, default=0, help_text="How many characters you have read."
+    )
+
+
+class Jobs(Collection):
+    """The jobs of your groups, newest first."""
+
+    queryset = Job.objects.all()
+    serializer_class = JobSerializer
+    filter_fields = {
+        **Collection.filter_fields,
+        "type": "type",
+        "status": "status",
+        "createdDate": "created",
+        "updatedDate": "updated",
+        "startDate": "started",
+        "endDate": "ended",
+        **related("parent", title=""),
+        **related("group"),
+        **related("resource"),
+        **related("order"),
+        **related("owner", title="user__username"),
+    }
+
+    def get_queryset(self) -> QuerySet:
+        return with_relations(Job.objects.visible_to(self.profile))
+
+    @extend_schema(parameters=[OpenApiParameter("includeProgress", description="Y adds `progressMessages`.")])
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        job = self.get_object()
+        if request.query_params.get("includeProgress", "").lower() in ("y", "yes", "true", "1"):
+            job.progress_messages = progress_messages(job)
+        return Response(self.show(JobSerializer, job))
+
+    @extend_schema(parameters=[LogQuery], responses={(200, "text/plain"): str})
+    @action(detail=True)
+    def log(self, request: Request, id: str) -> StreamingHttpResponse:
+        """The log as text. X-Next-Offset is the offset to ask for next, and X-Job-Status the status."""
+        # The status is read first, so a final one means that this reply holds the log's end.
+        job = self.get_object()
+        size = plain_log_size(job)
+        return StreamingHttpResponse(
+            read_plain_log(job, self.read(LogQuery, request.query_params)["offset"], size),
+            content_type="text/plain; charset=utf-8",
+            headers={"X-Next-Offset": str(size), "X-Job-Status": job.status},
+        )
+
+    @extend_schema(responses=PlanSerializer)
+    @action(detail=True)
+    def plan(self, request: Request, id: str) -> Response:
+        """A Terraform job's plan, with sensitive values masked."""
+        job = self.get_object()
+        if not (plan := Run.objects.filter(job=job).values_list("plan", flat=True).first()):
+            raise NotFound(f"{job} has no plan. Only a Terraform job has one, once it has planned.")
+        return Response(plan)
+
+    @extend_schema(request=ResumeSerializer)
+    @action(detail=True, methods=["patch"])
+    def resume(self, request: Request, id: str) -> Response:
+        """Confirm the plan of a PAUSED job."""
+        job = self.get_object()
+        self.read(ResumeSerializer)
+        resume_job(job, self.profile)
+        return Response(self.show(JobSerializer, self.get_object()))
+
+    @extend_schema(request=CancelSerializer, responses=CancelledSerializer)
+    @action(detail=False, methods=["post"])
+    def cancel(self, request: Request) -> Response:
+        """Cancel these jobs, each with the rest of its order, or none. A paused plan is rejected."""
+        jobs = self.read(CancelSerializer)["jobs"]
+        # One job stands for each tree: an unfinished one, if any was named.
+        by_preference = sorted(jobs, key=lambda job: (not job.is_finished, -job.pk))
+        trees = {job.root_id or job.pk: job for job in by_preference}
+        with transaction.atomic():
+            for root_id in sorted(trees):
+                cancel_job(trees[root_id], self.profile)
+        cancelled = self.get_queryset().filter(pk__in=[job.pk for job in jobs])
+        return Response(self.show(CancelledSerializer, {"jobs": cancelled}))

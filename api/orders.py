@@ -1,0 +1,152 @@
+from typing import Any
+
+from django.db.models import Prefetch, QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.filtering import related
+from api.jobs import progress_messages
+from api.links import link, link_under, links
+from api.serializing import Date, Fixed, JsonObject, Linked, LinkField, Shape
+from api.views import Collection
+from common.errors import Refused
+from jobs.lifecycle import cancel_job
+from jobs.models import Job
+from orders.models import Order, OrderItem, OrderStatus
+
+
+def with_relations(orders: QuerySet) -> QuerySet:
+    return orders.select_related("group", "owner__user", "blueprint", "resource", "job").prefetch_related(
+        Prefetch("job__descendants", Job.objects.order_by("id")),
+        Prefetch("items", OrderItem.objects.select_related("service_item", "environment")),
+    )
+
+
+def jobs_of(order: Order) -> list[Job]:
+    """`order.job.tree()`, from what was prefetched."""
+    return [order.job, *order.job.descendants.all()] if order.job else []
+
+
+class OrderedBlueprintSerializer(Shape):
+    id = serializers.SerializerMethodField()
+    item_type = Fixed("blueprint")
+    resource_name = serializers.CharField(source="resource.name", allow_null=True)
+    resource_parameters = JsonObject(source="parameters")
+    blueprint = LinkField()
+    blueprint_items_arguments = serializers.SerializerMethodField()
+
+    def get_id(self, order: Order) -> str:
+        return next((item.global_id for item in order.items.all()), "")
+
+    def get_blueprint_items_arguments(self, order: Order) -> dict[str, dict[str, Any]]:
+        return {
+            item.service_item.key: {
+                "tierType": item.service_item.tier_type,
+                "parameters": item.parameters,
+                "environment": link(item.environment),
+            }
+            for item in order.items.all()
+        }
+
+
+class OrderSerializer(Linked):
+    name = serializers.CharField()
+    status = serializers.ChoiceField(OrderStatus.choices)
+    rate = serializers.SerializerMethodField()
+    create_date = Date(source="created")
+    approve_date = Date(source="created")
+    deployment_items = serializers.SerializerMethodField()
+
+    def links(self, order: Order) -> dict[str, Any]:
+        return {
+            "group": link(order.group),
+            "owner": link(order.owner),
+            "approvedBy": link(order.owner),
+            "jobs": links(jobs_of(order)),
+            "resource": link(order.resource),
+            "duplicate": link_under(order, "duplicate", "Duplicate Order"),
+        }
+
+    def get_rate(self, order: Order) -> str:
+        return f"{order.rate:.2f}/month"
+
+    @extend_schema_field(OrderedBlueprintSerializer(many=True))
+    def get_deployment_items(self, order: Order) -> list[Any]:
+        return [OrderedBlueprintSerializer(order).data]
+
+
+class OrderStatusSerializer(Shape):
+    status = serializers.ChoiceField(OrderStatus.choices)
+    output_messages = serializers.ListField(child=serializers.CharField())
+    error_messages = serializers.ListField(child=serializers.CharField())
+    progress_messages = serializers.ListField(child=serializers.CharField())
+
+
+class Orders(Collection):
+    """The orders of your groups, newest first."""
+
+    queryset = Order.objects.all()
+    serializer_class = OrderSerializer
+    filter_fields = {
+        **Collection.filter_fields,
+        "status": "status",
+        "createDate": "created",
+        "approveDate": "created",
+        **related("group"),
+        **related("blueprint"),
+        **related("resource"),
+        **related("owner", title="user__username"),
+    }
+
+    def get_queryset(self) -> QuerySet:
+        return with_relations(Order.objects.visible_to(self.profile))
+
+    @extend_schema(responses=OrderStatusSerializer)
+    @action(detail=True)
+    def status(self, request: Request, id: str) -> Response:
+        """The status, with what each job reported."""
+        order = self.get_object()
+        jobs = jobs_of(order)
+        report = {
+            "status": order.status,
+            "output_messages": [f"Job {job.pk}: {job.output}" for job in jobs if job.output],
+            "error_messages": [f"Job {job.pk}: {job.errors}" for job in jobs if job.errors],
+            "progress_messages": [f"Job {job.pk}: {line}" for job in jobs for line in progress_messages(job)],
+        }
+        return Response(self.show(OrderStatusSerializer, report))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, id: str) -> Response:
+        """Cancel the order's jobs."""
+        cancel_job(self.get_object().job, self.profile)
+        return Response(self.show(OrderSerializer, self.get_object()))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def submit(self, request: Request, id: str) -> Response:
+        """Changes nothing: an order is submitted when it is made."""
+        return Response(self.show(OrderSerializer, self.get_object()))
+
+    @extend_schema(request=None, responses={})
+    @action(detail=True, methods=["post"])
+    def approve(self, request: Request, id: str) -> Response:
+        """Always 409: orders need no approval."""
+        raise Refused(f"{self.get_object()} needs no approval. To confirm a plan, resume its paused job.")
+
+    @extend_schema(request=None, responses={})
+    @action(detail=True, methods=["post"])
+    def deny(self, request: Request, id: str) -> Response:
+        """Always 409: orders need no approval."""
+        raise Refused(f"{self.get_object()} needs no approval, so it cannot be denied. Cancel it instead.")
+
+    @extend_schema(request=None, responses={})
+    @action(detail=True, methods=["post"])
+    def clear(self, request: Request, id: str) -> Response:
+        """Always 409: there is no cart."""
+        raise Refused(
+            f"{self.get_object()} is already submitted, so it cannot be cleared. Cancel it instead."
+        )

@@ -1,0 +1,191 @@
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Prefetch, Q, QuerySet
+from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.filtering import narrowed, related
+from api.jobs import progress_messages
+from api.links import link, links
+from api.resource_actions import offered_actions
+from api.serializing import JOB_DATE, RESOURCE_DATE, Date, Fixed, JsonObject, Linked, Shape
+from api.views import Collection
+from infrastructure.models import Parameter
+from jobs.models import Job
+from resources.models import Lifecycle, Resource
+from terraform_ops.models import Output
+from terraform_ops.states import read_raw_state, reveal_output
+
+ANY_OBJECT = {"type": "object", "additionalProperties": {}}
+_TYPE_OF_VALUE = {str: "STR", bool: "BOOL", int: "INT", float: "DEC"}
+_INVENTORY_FIELDS = {"address": "address", "type": "type", "provider": "provider", "id": "identifier"}
+
+
+class AttributeSerializer(Shape):
+    name = serializers.CharField()
+    type = serializers.CharField()
+    value = serializers.JSONField(allow_null=True)
+
+
+class ResourceSerializer(Linked):
+    name = serializers.CharField()
+    created = Date(RESOURCE_DATE)
+    status = serializers.ChoiceField(Lifecycle.choices, source="lifecycle")
+    rate = serializers.SerializerMethodField()
+    expires = Fixed(None)
+    attributes = serializers.SerializerMethodField()
+
+    def links(self, resource: Resource) -> dict[str, Any]:
+        return {
+            "resourceType": link(resource.resource_type),
+            "blueprint": link(resource.blueprint),
+            "owner": link(resource.owner),
+            "group": link(resource.group),
+            "environment": link(resource.environment),
+            "order": link(getattr(resource, "order", None)),
+            "jobs": links(resource.jobs.all()),
+            "parentResource": link(resource.parent_resource),
+            "subResources": links(resource.sub_resources.all()),
+            "actions": offered_actions(resource, self.profile),
+            "servers": [],
+        }
+
+    def get_rate(self, resource: Resource) -> str:
+        return f"{resource.rate:.2f}/month"
+
+    @extend_schema_field(AttributeSerializer(many=True))
+    def get_attributes(self, resource: Resource) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": name,
+                "type": self._types.get(name) or _TYPE_OF_VALUE.get(type(value), "JSON"),
+                "value": value,
+            }
+            for name, value in resource.attributes.items()
+        ]
+
+    @cached_property
+    def _types(self) -> dict[str, str]:
+        return dict(Parameter.objects.values_list("name", "type"))
+
+
+class InventoryItemSerializer(Shape):
+    address = serializers.CharField()
+    type = serializers.CharField()
+    id = serializers.CharField(source="identifier", allow_blank=True)
+    provider = serializers.CharField(allow_blank=True)
+    is_tainted = serializers.BooleanField()
+
+
+class JobInfoSerializer(Shape):
+    title = serializers.CharField(source="name")
+    start_date = Date(JOB_DATE, source="started", allow_null=True)
+    end_date = Date(JOB_DATE, source="ended", allow_null=True)
+    status = serializers.CharField()
+    output = serializers.CharField(allow_blank=True)
+    error = serializers.CharField(source="errors", allow_blank=True)
+    outputs = serializers.ListField(child=JsonObject())
+    progress_messages = serializers.SerializerMethodField()
+
+    def get_progress_messages(self, job: Job) -> list[str]:
+        return progress_messages(job)
+
+
+class RevealSerializer(Shape):
+    name = serializers.CharField()
+    value = serializers.JSONField(read_only=True, allow_null=True)
+
+
+class Resources(Collection):
+    """The resources of your groups, sub-resources included, newest first."""
+
+    queryset = Resource.objects.all()
+    serializer_class = ResourceSerializer
+    filter_fields = {
+        **Collection.filter_fields,
+        "status": "lifecycle",
+        "lifecycle": "lifecycle",
+        "created": "created",
+        **related("group"),
+        **related("blueprint"),
+        **related("environment"),
+        **related("resourceType", "resource_type"),
+        **related("parentResource", "parent_resource"),
+        **related("owner", title="user__username"),
+    }
+
+    def get_queryset(self) -> QuerySet:
+        return (
+            Resource.objects.visible_to(self.profile)
+            .select_related("resource_type", "blueprint", "owner__user", "group", "environment")
+            .select_related("parent_resource", "order")
+            .prefetch_related(
+                Prefetch("jobs", Job.objects.order_by("id").prefetch_related("descendants")),
+                Prefetch("sub_resources", Resource.objects.order_by("id")),
+            )
+        )
+
+    @extend_schema(responses={200: ANY_OBJECT})
+    @action(detail=True)
+    def outputs(self, request: Request, id: str) -> Response:
+        """A sub-resource's outputs by name. A sensitive value reads "(sensitive)"."""
+        return Response(self._output().values)
+
+    @extend_schema(request=RevealSerializer, responses=RevealSerializer)
+    @action(detail=True, methods=["post"], url_path="revealOutput")
+    def reveal_output(self, request: Request, id: str) -> Response:
+        """One output, unmasked. For the owner and the group's admins. Audited."""
+        resource, name = self.get_object(), self.read(RevealSerializer)["name"]
+        value = reveal_output(resource, name, self.profile)
+        return Response({"name": name, "value": value}, headers={"Cache-Control": "no-store"})
+
+    @extend_schema(responses=InventoryItemSerializer(many=True))
+    @action(detail=True, filter_fields=_INVENTORY_FIELDS)
+    def inventory(self, request: Request, id: str) -> Response:
+        """Every managed instance in a sub-resource's state."""
+        found = narrowed(self._sub_resource().inventory.all(), request.query_params, self.filter_fields)
+        return self.page_of(InventoryItemSerializer, found)
+
+    @extend_schema(responses={200: ANY_OBJECT})
+    @action(detail=True, url_path="maskedState")
+    def masked_state(self, request: Request, id: str) -> HttpResponse:
+        """A sub-resource's state, with sensitive values masked."""
+        return HttpResponse(self._output().masked_state, content_type="application/json")
+
+    @extend_schema(responses={200: ANY_OBJECT})
+    @action(detail=True)
+    def state(self, request: Request, id: str) -> HttpResponse:
+        """A sub-resource's raw state, secrets included. For the group's admins. Audited."""
+        data = read_raw_state(self._sub_resource(), self.profile)
+        return HttpResponse(data, content_type="application/json", headers={"Cache-Control": "no-store"})
+
+    @extend_schema(responses=JobInfoSerializer(many=True))
+    @action(detail=True, url_path="jobsInfo", pagination_class=None, filter_backends=[])
+    def jobs_info(self, request: Request, id: str) -> Response:
+        """The jobs of the resource and its sub-resources, oldest first, as a bare array."""
+        resource = self.get_object()
+        jobs = Job.objects.filter(Q(resource=resource) | Q(resource__parent_resource=resource)).order_by("id")
+        found: list[Any] = list(jobs.select_related("run"))
+        outputs = Output.objects.filter(state_version__run__job__in=found).select_related("state_version")
+        by_run = {output.state_version.run_id: output.values for output in outputs if output.state_version}
+        for job in found:
+            job.outputs = [by_run[job.run.pk]] if hasattr(job, "run") and job.run.pk in by_run else []
+        return Response(self.show(JobInfoSerializer, found, many=True))
+
+    def _sub_resource(self) -> Resource:
+        resource = self.get_object()
+        if resource.parent_resource_id is None:
+            raise NotFound(f"{resource} has no state of its own. Ask one of its `_links.subResources`.")
+        return resource
+
+    def _output(self) -> Output:
+        resource = self._sub_resource()
+        if not (output := Output.objects.filter(resource=resource).first()):
+            raise NotFound(f"{resource} has no state yet. It has one once Terraform has applied.")
+        return output

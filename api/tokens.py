@@ -1,0 +1,126 @@
+"""Signing in, and named tokens."""
+
+from typing import Any
+
+from django.contrib.auth import authenticate
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, status
+from rest_framework.authentication import SessionAuthentication
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied, Throttled
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import NamedToken
+from accounts.throttling import TooManyFailures
+from accounts.tokens import (
+    LONGEST_LIFE_DAYS,
+    create_named_token,
+    is_named_token,
+    issue_token,
+    revoke_named_token,
+)
+from api.serializing import Date, Linked, Shape
+from api.views import Collection, Routes
+
+
+class SignInSerializer(Shape):
+    username = serializers.CharField(required=False, max_length=300)
+    password = serializers.CharField(required=False, trim_whitespace=False, max_length=4096)
+    domain = serializers.CharField(required=False, allow_blank=True, allow_null=True, max_length=300)
+
+
+class TokenSerializer(Shape):
+    token = serializers.CharField()
+
+
+class SignIn(Routes):
+    # A client that signs in again still sends its expired token.
+    authentication_classes = []
+    permission_classes = []
+
+    def get_authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+    @extend_schema(request=SignInSerializer, responses=TokenSerializer, auth=[])
+    def create(self, request: Request) -> Response:
+        """Get a token for a username and password, or, with an empty body, for a browser's session."""
+        given = self.read(SignInSerializer)
+        if not given and (session := self._session_user()):
+            return Response({"token": issue_token(session)})
+        if "username" not in given or "password" not in given:
+            raise AuthenticationFailed("Give a username and a password.")
+        try:
+            user = authenticate(request._request, username=_username(given), password=given["password"])
+        except TooManyFailures as error:
+            raise Throttled(error.seconds, "Too many failed sign-ins.") from None
+        if not isinstance(user, User):
+            raise AuthenticationFailed("The username or the password is wrong.")
+        return Response({"token": issue_token(user)})
+
+    def initialize_request(self, request: Any, *args: Any, **kwargs: Any) -> Request:
+        self.browser_user = request.user  # DRF replaces it, having no authenticator here.
+        return super().initialize_request(request, *args, **kwargs)
+
+    def _session_user(self) -> User | None:
+        if not self.browser_user.is_authenticated:
+            return None
+        SessionAuthentication().enforce_csrf(self.request)
+        return self.browser_user
+
+
+def _username(given: dict[str, Any]) -> str:
+    """CloudBolt's JS client splits ann@example.com into a username and a domain."""
+    whole = f"{given['username']}@{given.get('domain')}"
+    return (
+        whole if given.get("domain") and User.objects.filter(username=whole).exists() else given["username"]
+    )
+
+
+def refuse_named_token(request: Request, what: str) -> None:
+    """Otherwise, whoever held a named token could keep their access after it was revoked."""
+    if isinstance(request.auth, str) and is_named_token(request.auth):
+        raise PermissionDenied(f"A named token cannot {what}. Sign in with a password to do that.")
+
+
+class Refresh(Routes):
+    @extend_schema(request=None, responses=TokenSerializer)
+    def create(self, request: Request) -> Response:
+        """Exchange a sign-in token for one that lasts longer."""
+        refuse_named_token(request, "get another token")
+        return Response({"token": issue_token(self.profile.user)})
+
+
+class NamedTokenSerializer(Linked):
+    name = serializers.CharField(max_length=100)
+    days = serializers.IntegerField(
+        write_only=True, default=None, allow_null=True, min_value=1, max_value=LONGEST_LIFE_DAYS
+    )
+    created = Date()
+    expires = Date(allow_null=True)
+    last_used = Date(allow_null=True)
+
+
+class NewNamedTokenSerializer(NamedTokenSerializer):
+    token = serializers.CharField(read_only=True, source="text", help_text="Shown only this once.")
+
+
+class NamedTokens(mixins.DestroyModelMixin, Collection):
+    """Your own named tokens."""
+
+    queryset = NamedToken.objects.all()
+    serializer_class = NamedTokenSerializer
+
+    def get_queryset(self) -> QuerySet:
+        return self.profile.tokens.all()
+
+    @extend_schema(responses={201: NewNamedTokenSerializer})
+    def create(self, request: Request) -> Response:
+        """Make a named token. Without `days` it lasts until it is revoked."""
+        refuse_named_token(request, "get another token")
+        token, text = create_named_token(self.profile, **self.read(NamedTokenSerializer))
+        return Response(self.show(NamedTokenSerializer, token) | {"token": text}, status.HTTP_201_CREATED)
+
+    def perform_destroy(self, instance: NamedToken) -> None:
+        revoke_named_token(instance, self.profile)
