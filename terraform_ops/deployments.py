@@ -18,7 +18,7 @@ from variable_maps.references import parameters_in
 from variable_maps.rendering import render_map, render_text
 
 # For credentials that are typed straight into a map.
-_CREDENTIAL_KEY = re.compile(r"SECRET|PASSWORD|TOKEN|CREDENTIALS|_KEY$")
+CREDENTIAL_KEY = re.compile(r"SECRET|PASSWORD|TOKEN|CREDENTIALS|_KEY$")
 
 
 def pin_deployment(
@@ -105,7 +105,7 @@ def render_inputs(deployment: Deployment) -> tuple[dict[str, Any], set[str]]:
         if key.startswith(VARIABLE_PREFIX):
             variable = variables.get(key.removeprefix(VARIABLE_PREFIX))
             secrets.append(value if variable and variable.sensitive else None)
-        elif _CREDENTIAL_KEY.search(key):
+        elif CREDENTIAL_KEY.search(key):
             secrets.append(value)
     return values, set(strings_in(secrets))
 

@@ -14,11 +14,10 @@ from tfengine.environment import check_key
 from tfengine.errors import InputError
 from variable_maps.context import OBJECT_NAMES, context_shape
 from variable_maps.library import FILTERS, TAGS
-from variable_maps.references import references_in
+from variable_maps.references import reads_secret, references_in
 
 LARGEST_MAP = 1_000_000
 _DEEPEST = 32
-_SECRET_ATTRIBUTES = {"servicepasswd", "password", "secret"}
 
 
 def parse_map(text: str) -> dict[str, Any]:
@@ -44,8 +43,7 @@ def check_map(variable_map: Any) -> None:
 
 def check_name_template(text: str) -> None:
     problems = _Checker().problems(text)
-    secret = Parameter.secret_names() | _SECRET_ATTRIBUTES
-    if not problems and any(secret.intersection(found.path) for found in references_in(text)):
+    if not problems and reads_secret(text, Parameter.secret_names()):
         problems = ["A name is shown to everyone, so it cannot use a secret."]
     if problems:
         raise ValidationError(problems)

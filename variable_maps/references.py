@@ -12,6 +12,16 @@ from variable_maps.context import OBJECT_NAMES
 from variable_maps.rendering import compile_template
 
 _BUILT_IN = frozenset({"True", "False", "None", "forloop"})
+_SECRET_ATTRIBUTES = frozenset({"servicepasswd", "password", "secret"})
+# Objects with secrets inside, which `json` or `with` can get at.
+_SECRET_HOLDERS = (
+    "group",
+    "environment",
+    "resource_handler",
+    "awshandler",
+    "azurearmhandler",
+    "account_profile",
+)
 
 
 @dataclass(frozen=True)
@@ -34,11 +44,20 @@ def parameters_in(value: Any) -> dict[str, bool]:
     return names
 
 
+def reads_secret(value: Any, secret_parameters: set[str]) -> bool:
+    """Judged by the names that it reads, so no filter can disguise a secret."""
+    secret = _SECRET_ATTRIBUTES | secret_parameters
+    paths = (reference.path for reference in references_in(value))
+    return any(secret.intersection(path) or path[-1] in _SECRET_HOLDERS for path in paths)
+
+
 def _in_nodes(nodes: Iterable[Node], local: frozenset[str], tested: frozenset[str]) -> Iterator[Reference]:
     for node in nodes:
         for reference in _in_node(node, local, tested):
             if reference.path[0] not in local:
                 yield Reference(reference.path, reference.is_optional or reference.path[0] in tested)
+        if isinstance(node, FirstOfNode) and node.asvar:
+            local |= {node.asvar}
 
 
 def _in_node(node: Any, local: frozenset[str], tested: frozenset[str]) -> Iterator[Reference]:

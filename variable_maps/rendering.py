@@ -80,7 +80,9 @@ def _render(value: Any, context: Context) -> Any:
         if expression := whole_expression(value):
             with context.bind_template(template):
                 return thaw(expression.resolve(context))
-        return str(template.render(context)) + ""
+        # `firstof ... as name` must not set a name for the keys after this one.
+        with context.push():
+            return str(template.render(context)) + ""
     except (VariableDoesNotExist, TypeError, ValueError, KeyError) as error:
         # The error's own text could quote a secret.
         raise RenderError(f"The template {value!r} cannot use its values ({type(error).__name__}).") from None

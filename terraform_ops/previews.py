@@ -1,0 +1,100 @@
+"""What variable maps would hand to Terraform, without ordering anything."""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+from accounts.models import Group, UserProfile
+from catalog.presets import only_option, preset_values
+from infrastructure.models import Environment, Parameter
+from terraform_ops.deployments import CREDENTIAL_KEY
+from terraform_ops.models.items import LOCAL_MAP
+from terraform_ops.publishing import Item
+from terraform_ops.wanted import wanted_parameters
+from tfengine.environment import VARIABLE_PREFIX
+from tfengine.masking import SENSITIVE
+from tfengine.module import Module
+from variable_maps.context import build_context, with_handler
+from variable_maps.models import VariableMap, merge_maps
+from variable_maps.references import parameters_in, reads_secret
+from variable_maps.rendering import RenderError, render_map
+
+
+@dataclass(frozen=True)
+class PreviewRow:
+    key: str
+    origin: str  # The name of the map that had the last word.
+    value: Any = None
+    is_left_out: bool = False
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Preview:
+    rows: list[PreviewRow]
+    asked: list[str]  # Parameters that the orderer gives. Their default, or <name>, stands in.
+
+
+def preview_maps(
+    group: Group,
+    environment: Environment,
+    by: UserProfile,
+    *,
+    variable_map: VariableMap | None = None,
+    item: Item | None = None,
+) -> Preview:
+    """One map, an item's maps, or an item's maps with `variable_map` as it is now, saved or not."""
+    merged, origins = merge_maps(_layers(variable_map, item))
+    module = item.module if item else Module()
+    wanted = wanted_parameters(merged, "", module)
+    presets = preset_values(item, group, environment) if item else group.parameters | environment.parameters
+    context = build_context(
+        parameters={parameter.name: _stand_in(parameter) for parameter in wanted} | presets,
+        group=group,
+        environment=environment,
+        owner=by,
+        blueprint=item.blueprint if item else _not_made_yet("blueprint"),
+        **{name: _not_made_yet(name) for name in ("order", "resource", "job")},
+    )
+    context = with_handler(context, environment.resource_handler)
+    secret = Parameter.secret_names() | {parameter.name for parameter in wanted if parameter.is_secret}
+    rows = [
+        _row(key, origins[key], value, context, reads_secret(value, secret) or _is_secret_key(key, module))
+        for key, value in merged.items()
+    ]
+    is_open = {parameter.name: only_option(parameter) is None for parameter in wanted}
+    return Preview(rows, [name for name in parameters_in(merged) if is_open[name] and name not in presets])
+
+
+def _layers(edited: VariableMap | None, item: Item | None) -> list[tuple[str, dict[str, Any]]]:
+    maps = item.ordered_maps() if item else []
+    if edited is not None:
+        maps = [edited if found == edited else found for found in maps] if edited in maps else [*maps, edited]
+    local = [(LOCAL_MAP, item.local_variable_map)] if item else []
+    return [(found.name, found.map) for found in maps] + local
+
+
+def _stand_in(parameter: Parameter) -> Any:
+    known = (value for value in (only_option(parameter), parameter.default) if value is not None)
+    return next(known, [f"<{parameter.name}>"] if parameter.allow_multiple else f"<{parameter.name}>")
+
+
+def _not_made_yet(name: str) -> SimpleNamespace:
+    return SimpleNamespace(**{field: f"<{name}.{field}>" for field in ("id", "global_id", "name")})
+
+
+def _is_secret_key(key: str, module: Module) -> bool:
+    if not key.startswith(VARIABLE_PREFIX):
+        return bool(CREDENTIAL_KEY.search(key))
+    variable = module.variables.get(key.removeprefix(VARIABLE_PREFIX))
+    return variable is not None and variable.sensitive
+
+
+def _row(key: str, origin: str, template: Any, context: dict[str, Any], is_secret: bool) -> PreviewRow:
+    try:
+        rendered = render_map({key: template}, context)
+    except RenderError as error:
+        return PreviewRow(key, origin, error=str(error).removeprefix(f"{key}: "))
+    if key not in rendered:
+        return PreviewRow(key, origin, is_left_out=True)
+    return PreviewRow(key, origin, SENSITIVE if is_secret else rendered[key])
