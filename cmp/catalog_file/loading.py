@@ -17,7 +17,7 @@ from cmp.catalog_file.reading import read_catalog
 from cmp.catalog_file.rows import Changes, each
 from cmp.catalog_file.schema import Catalog
 from cmp.catalog_file.sections import apply_sections
-from cmp.catalog_file.users import apply_users, hash_new_passwords
+from cmp.catalog_file.users import apply_users, hash_new_passwords, without_password
 from common.models import SiteSettings
 from terraform_ops.engines import engine_named, engine_names, ensure_default_engine, set_default_engine
 from terraform_ops.publishing import Published, fetch_and_prepare, record_published
@@ -63,6 +63,10 @@ def load_catalog(path: Path, report: Report) -> None:
             changes.note(SiteSettings.load())
     for line in changes.summary() or ["Nothing changed."]:
         report(line)
+    if names := without_password(catalog.users):
+        report(
+            f"These users have no password: {', '.join(names)}. `terrashelf changepassword USER` sets one."
+        )
 
 
 def _apply(

@@ -138,7 +138,9 @@ class _Builder:
                 raise ParseError(line, 'A key must be text. Put a template in quotes, as in "{{ size }}".')
             event = next(self._events)
             if self._lacks_colon(key, event):
-                raise ParseError(line, "A key here has no colon. Inside { }, text with a comma needs quotes.")
+                raise ParseError(
+                    line, "A key here lacks its colon and space, or text with a comma lacks quotes."
+                )
             if (name := key.value.strip()) in seen:
                 raise ParseError(line, f"The key {name} is given twice; the first is on line {seen[name]}.")
             seen[name] = line

@@ -11,6 +11,7 @@ from django.db import models
 from cmp.catalog_file.places import Place, did_you_mean
 from infrastructure.models import Parameter, validate_parameter_name
 from infrastructure.values import clean_value, undefined_parameter
+from terraform_ops.models import TerraformOperationBlueprintItem
 
 M = TypeVar("M", bound=models.Model)
 E = TypeVar("E")
@@ -98,10 +99,17 @@ def find_all(model: type[M], names: list[str], place: Place) -> list[M]:
     return [find(model, name, at) for name, at in each(names, place)]
 
 
+def sensitive_names() -> set[str]:
+    """Names that no parameter defines, and that are secret because they feed a sensitive variable."""
+    items = TerraformOperationBlueprintItem.objects.exclude(blueprint=None)
+    wanted = (parameter for item in items for parameter in item.wanted_parameters())
+    return {parameter.name for parameter in wanted if parameter.is_secret and parameter.pk is None}
+
+
 def parameter_value(name: str, given: Any, stored: Any, place: Place) -> Any:
     """A secret that the file leaves out keeps its stored value; an empty text erases it."""
     parameter = Parameter.objects.filter(name=name).first() or undefined_parameter(name)
-    if given is None and parameter.is_secret:
+    if given is None and stored is not None and (parameter.is_secret or name in sensitive_names()):
         return stored
     with place.blamed():
         validate_parameter_name(name)

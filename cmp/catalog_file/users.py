@@ -34,6 +34,10 @@ def apply_users(entries: list[UserEntry], place: Place, hashes: dict[str, str], 
             raise at.refusal("This would leave no active admin. Give someone `admin: true`.")
 
 
+def without_password(entries: list[UserEntry]) -> list[str]:
+    return [entry.username for entry in entries if entry.active and not _user(entry).has_usable_password()]
+
+
 def _user(entry: UserEntry) -> User:
     return stored_or_new(User, username=User.normalize_username(entry.username))
 

@@ -1,0 +1,199 @@
+"""Describe this instance as a catalog file, without its secrets."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from accounts.models import Group, Membership
+from catalog.models import ResourceType, ServiceBlueprint
+from cmp.catalog_file import schema
+from cmp.catalog_file.fields import is_env_reference
+from cmp.catalog_file.rows import sensitive_names
+from common.models import SiteSettings
+from infrastructure.models import Environment, Parameter, ResourceHandler
+from terraform_ops.models import ConnectionInfo, Repository, TerraformOperationBlueprintItem, UploadedZip
+from variable_maps.models import VariableMap
+
+Item = TerraformOperationBlueprintItem
+Data = dict[str, Any]
+# Puts an uploaded zip somewhere, and returns the source that refers to it.
+ZipWriter = Callable[[UploadedZip], Data]
+
+
+def describe_catalog(write_zip: ZipWriter) -> Data:
+    values, site = _Values(), SiteSettings.load()
+    blueprints = ServiceBlueprint.objects.with_items().prefetch_related("parameters")
+    environments = Environment.objects.select_related("resource_handler").prefetch_related("groups")
+    sections = {
+        "settings": _entry(
+            schema.SettingsEntry, site, "terraform_operations_enabled", default_version=site.default_engine
+        ),
+        "groups": [
+            _entry(schema.GroupEntry, row, "name description", parameters=values.of(row.parameters))
+            for row in Group.objects.all()
+        ],
+        "users": _users(),
+        "parameters": [_parameter(row) for row in Parameter.objects.all()],
+        "resource_types": [
+            _entry(schema.ResourceTypeEntry, row, "name label") for row in ResourceType.objects.all()
+        ],
+        "connections": [
+            _entry(schema.ConnectionEntry, row, "name protocol host port username")
+            for row in ConnectionInfo.objects.all()
+        ],
+        "repositories": [
+            _entry(schema.RepositoryEntry, row, "name url", connection=_name(row.connection))
+            for row in Repository.objects.select_related("connection")
+        ],
+        "resource_handlers": [_resource_handler(row) for row in ResourceHandler.objects.all()],
+        "environments": [_environment(row, values) for row in environments],
+        "variable_maps": [
+            _entry(schema.VariableMapEntry, row, "name description map") for row in VariableMap.objects.all()
+        ],
+        "blueprints": [_blueprint(row, values, write_zip) for row in blueprints],
+    }
+    return {name: section for name, section in sections.items() if section}
+
+
+def _entry(shape: type[schema.Entry], row: Any, attributes: str, **others: Any) -> Data:
+    """Only what is named here is written, so a secret that a model gains later stays out."""
+    given = {name: getattr(row, name) for name in attributes.split()} | others
+    return {
+        key: given[key]
+        for key, field in shape.model_fields.items()
+        if given.get(key, field.default) != field.default
+    }
+
+
+def _name(row: Any) -> str | None:
+    return row.name if row else None
+
+
+def _names(rows: Any) -> list[str]:
+    return [row.name for row in rows]
+
+
+def _or_just_name(entry: Data) -> Data | str:
+    return entry["name"] if list(entry) == ["name"] else entry
+
+
+def _loadable(parameter: Parameter | None, value: Any) -> Any:
+    """`load` reads text for a JSON parameter as JSON, and {env: NAME} as a variable's name."""
+    if parameter and parameter.allow_multiple and isinstance(value, list):
+        return [_loadable_item(parameter, item) for item in value]
+    return _loadable_item(parameter, value)
+
+
+def _loadable_item(parameter: Parameter | None, value: Any) -> Any:
+    is_json_text = parameter and parameter.type == Parameter.Type.JSON and isinstance(value, str)
+    return json.dumps(value, ensure_ascii=False) if is_json_text or is_env_reference(value) else value
+
+
+class _Values:
+    def __init__(self) -> None:
+        self._defined = Parameter.objects.in_bulk(field_name="name")
+        self._secret = Parameter.secret_names() | sensitive_names()
+
+    def one(self, name: str, value: Any) -> Any:
+        return None if name in self._secret else _loadable(self._defined.get(name), value)
+
+    def of(self, values: Data) -> Data:
+        return {name: self.one(name, values[name]) for name in sorted(values.keys() - self._secret)}
+
+
+def _users() -> list[Data]:
+    roles: dict[int, dict[str, list[str]]] = {}
+    for user_id, group, role in Membership.objects.values_list("profile__user_id", "group__name", "role"):
+        roles.setdefault(user_id, {}).setdefault(group, []).append(role)
+    return [
+        _entry(
+            schema.UserEntry,
+            user,
+            "username email",
+            full_name=user.get_full_name(),
+            admin=user.is_superuser,
+            active=user.is_active,
+            roles=roles.get(user.pk, {}),
+        )
+        for user in User.objects.order_by("username")
+    ]
+
+
+def _parameter(row: Parameter) -> Data:
+    return _entry(
+        schema.ParameterEntry,
+        row,
+        "name label description type required allow_multiple minimum maximum pattern",
+        default=None if row.is_secret else _loadable(row, row.default),
+        options=[_loadable_item(row, option) for option in row.options],
+    )
+
+
+def _resource_handler(row: ResourceHandler) -> Data:
+    public = "name type serviceaccount role_arn client_id azure_tenant_id endpoint_url"
+    return _entry(schema.ResourceHandlerEntry, row, public)
+
+
+def _environment(row: Environment, values: _Values) -> Data:
+    return _entry(
+        schema.EnvironmentEntry,
+        row,
+        "name description",
+        groups=_names(row.groups.all()),
+        resource_handler=_name(row.resource_handler),
+        parameters=values.of(row.parameters),
+    )
+
+
+def _blueprint(row: ServiceBlueprint, values: _Values, write_zip: ZipWriter) -> Data:
+    groups = _names(row.groups.all())
+    parameters = [
+        _entry(schema.BlueprintParameterEntry, found, "name", value=values.one(found.name, found.value))
+        for found in row.parameters.all()
+    ]
+    return _entry(
+        schema.BlueprintEntry,
+        row,
+        "name description icon labels resource_name_template",
+        retired=row.status == row.Status.HISTORICAL,
+        groups=None if row.any_group_can_deploy and not groups else groups,
+        any_group_can_deploy=True if row.any_group_can_deploy and groups else None,
+        resource_type=row.resource_type.name,
+        parameters=[_or_just_name(entry) for entry in parameters],
+        build_items=[_build_item(item.cast(), values, write_zip) for item in row.serviceitem_set.all()],
+    )
+
+
+def _build_item(item: Item, values: _Values, write_zip: ZipWriter) -> Data:
+    attachments = [
+        _entry(schema.AttachmentEntry, found.environment, "name", parameters=values.of(found.parameters))
+        for found in item.attachments.select_related("environment")
+    ]
+    return _entry(
+        schema.BuildItemEntry,
+        item,
+        "name description subdirectory version resource_name_template confirm_plan timeout on_timeout "
+        "refresh_on_order rate local_variable_map",
+        source=write_zip(item.uploaded_zip)
+        if item.source_kind == "zip" and item.uploaded_zip
+        else _source(item),
+        resource_type=item.resource_type.name,
+        variable_maps=_names(item.ordered_maps()),
+        environments=[_or_just_name(entry) for entry in attachments],
+    )
+
+
+def _source(item: Item) -> Data:
+    stored = {
+        "directory": item.directory,
+        "zip_url": item.url,
+        "git_url": item.url,
+        "repository": _name(item.repository),
+        "ref": item.ref,
+        "branch": item.ref,
+        "connection": _name(item.connection),
+    }
+    keys = (item.source_kind, *schema.SOURCE_KEYS[item.source_kind])
+    return {key: stored[key] for key in keys if stored.get(key)}
