@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 SWEEP_SECONDS = 1
+SYNC_CHECK_SECONDS = 30
 
 
 class InProcessScheduler(Scheduler):
@@ -17,7 +18,7 @@ class InProcessScheduler(Scheduler):
         self.app.tasks[entry.task].apply()
 
 
-app: Celery = Celery("terrashelf", include=["jobs.tasks"])
+app: Celery = Celery("terrashelf", include=["jobs.tasks", "terraform_ops.tasks"])
 app.set_default()
 app.conf.update(
     # A message is only a hint, acknowledged at once: the sweeper sends again what was lost.
@@ -29,7 +30,10 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     beat_scheduler="cmp.celery:InProcessScheduler",
-    beat_schedule={"sweep": {"task": "jobs.sweep", "schedule": SWEEP_SECONDS}},
+    beat_schedule={
+        "sweep": {"task": "jobs.sweep", "schedule": SWEEP_SECONDS},
+        "sync": {"task": "servers.queue_syncs", "schedule": SYNC_CHECK_SECONDS},
+    },
 )
 if settings.REDIS_URL:
     app.conf.update(broker_url=settings.REDIS_URL, broker_transport_options={"socket_connect_timeout": 3})

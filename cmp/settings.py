@@ -16,6 +16,7 @@ ENGINE_DIRECTORY = HOME / "bin"
 PROVIDER_DIRECTORY = HOME / "providers"
 WORK_DIRECTORY = HOME / "work"
 OFFLINE = env.bool("TERRASHELF_OFFLINE", default=False)
+SYNC_MINUTES = env.float("TERRASHELF_SYNC_MINUTES", default=60)
 API_TOKEN_SECONDS = env.int("TERRASHELF_TOKEN_SECONDS", default=3600)
 
 SECRET_KEY = env.str("TERRASHELF_SECRET_KEY", default="") or read_key(HOME / "keys/signing")
@@ -126,8 +127,20 @@ REST_FRAMEWORK = {
     "DEFAULT_FILTER_BACKENDS": ["api.filtering.CloudBoltFilter"],
     "DEFAULT_PAGINATION_CLASS": "api.paging.Envelope",
     "DEFAULT_METADATA_CLASS": None,
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "api.schema.Schema",
     "EXCEPTION_HANDLER": "api.errors.handle_exception",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Terrashelf API",
+    "DESCRIPTION": "Order and publish Terraform blueprints, in the dialect of CloudBolt's API v3.",
+    "VERSION": "3",
+    "SCHEMA_PATH_PREFIX": "/api/v3/cmp",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": ["api.schema.add_refusal"],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "docExpansion": "none", "validatorUrl": None},
 }
 
 TIME_ZONE = "UTC"

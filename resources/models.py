@@ -7,7 +7,9 @@ from accounts.models import Group, GroupOwnedQuerySet, UserProfile
 from catalog.models import ResourceType, ServiceBlueprint, ServiceItem
 from common.errors import Refused
 from common.models import GlobalIdModel
-from infrastructure.models import Environment
+from infrastructure.drivers import Power
+from infrastructure.models import Environment, ResourceHandler
+from resources.attributes import HasAttributes
 
 
 class Lifecycle(models.TextChoices):
@@ -29,7 +31,7 @@ LEGAL_MOVES: dict[str, set[str]] = {
 }
 
 
-class Resource(GlobalIdModel):
+class Resource(HasAttributes, GlobalIdModel):
     """What an order made: one for the blueprint, with a sub-resource for each build item."""
 
     ID_PREFIX = "RSC"
@@ -52,8 +54,6 @@ class Resource(GlobalIdModel):
     environment = models.ForeignKey(
         Environment, null=True, on_delete=models.PROTECT, related_name="resources"
     )
-    # Parameter values to show. Secrets are never here.
-    attributes = models.JSONField(default=dict)
     rate = models.DecimalField(max_digits=14, decimal_places=2, default=0)
     created = models.DateTimeField(auto_now_add=True)
 
@@ -74,7 +74,71 @@ class Resource(GlobalIdModel):
             self.refresh_from_db(fields=["lifecycle"])
             raise Refused(f"{self} is {self.lifecycle}, so it cannot become {lifecycle}.")
         self.lifecycle = lifecycle
+        if lifecycle == Lifecycle.HISTORICAL:
+            self.server_set.update(status=Server.Status.HISTORICAL, power_status=Power.UNKNOWN)
 
     def live_sub_resources(self) -> Any:
         """Newest first, which is the order in which they are destroyed."""
         return self.sub_resources.exclude(lifecycle=Lifecycle.HISTORICAL)
+
+
+class ServerQuerySet(GroupOwnedQuerySet):
+    def live(self) -> Any:
+        return self.exclude(status=Server.Status.HISTORICAL)
+
+
+class Server(GlobalIdModel):
+    """A virtual machine in a sub-resource's state. Field names are the ones that CloudBolt's scripts use."""
+
+    ID_PREFIX = "SVR"
+
+    class Status(models.TextChoices):
+        ACTIVE = "ACTIVE", "Active"
+        MISSING = "MISSING", "Vanished"  # In the state, but the last sync did not find it.
+        HISTORICAL = "HISTORICAL", "Historical"
+
+    hostname = models.TextField()
+    status = models.CharField(max_length=10, choices=Status.choices, default=Status.ACTIVE)
+    power_status = models.CharField(max_length=10, choices=Power.choices, default=Power.UNKNOWN)
+    resource = models.ForeignKey(Resource, on_delete=models.PROTECT)
+    group = models.ForeignKey(Group, on_delete=models.PROTECT, related_name="servers")
+    owner = models.ForeignKey(UserProfile, null=True, on_delete=models.PROTECT, related_name="servers")
+    environment = models.ForeignKey(Environment, on_delete=models.PROTECT, related_name="servers")
+    cloud = models.CharField(max_length=10, choices=ResourceHandler.Type.choices)
+    # Null where the environment has no handler for that cloud.
+    resource_handler = models.ForeignKey(
+        ResourceHandler, null=True, on_delete=models.PROTECT, related_name="servers"
+    )
+    resource_handler_svr_id = models.TextField()
+    created_by_terraform = models.BooleanField(default=True)
+    address = models.TextField()  # In the state.
+    region = models.TextField(blank=True)
+    size = models.TextField(blank=True)
+    private_ip = models.TextField(blank=True)
+    public_ip = models.TextField(blank=True)
+    created = models.DateTimeField(auto_now_add=True)
+    last_synced = models.DateTimeField(null=True)
+
+    objects = ServerQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.hostname
+
+    def get_absolute_url(self) -> str:
+        return reverse("server", args=[self.global_id])
+
+    @property
+    def ip(self) -> str:
+        return self.public_ip or self.private_ip
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Known only from the state, so far."""
+        return self.last_synced is None
+
+    @property
+    def top_resource(self) -> Resource:
+        return self.resource.parent_resource or self.resource

@@ -10,5 +10,8 @@ class TerraformOpsConfig(AppConfig):
         from terraform_ops.handlers import TerraformDeploy, TerraformDestroy
         from terraform_ops.parsing import ParseState
         from terraform_ops.publishing import PrepareSource
+        from terraform_ops.servers.power import PowerServer
+        from terraform_ops.servers.syncing import SyncVMs
 
         register(TerraformDeploy(), TerraformDestroy(), ParseState(), PrepareSource())
+        register(SyncVMs(), PowerServer())

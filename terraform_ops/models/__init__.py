@@ -1,5 +1,6 @@
 from terraform_ops.models.deployments import Deployment, JournalEntry, Run, StateVersion
 from terraform_ops.models.items import ItemVariableMap, TerraformOperationBlueprintItem
+from terraform_ops.models.onboardings import Onboarding
 from terraform_ops.models.outputs import InventoryItem, Output
 from terraform_ops.models.sources import ConnectionInfo, PreparedSource, Repository, Snapshot, UploadedZip
 
@@ -9,6 +10,7 @@ __all__ = [
     "InventoryItem",
     "ItemVariableMap",
     "JournalEntry",
+    "Onboarding",
     "Output",
     "PreparedSource",
     "Repository",

@@ -1,0 +1,119 @@
+"""EC2, through boto3."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import boto3
+import botocore.session
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from infrastructure.drivers.base import (
+    CONNECT_SECONDS,
+    POWER_SECONDS,
+    READ_SECONDS,
+    CloudError,
+    Machine,
+    Power,
+    PowerAction,
+)
+from infrastructure.models import ResourceHandler
+
+PAGE_SIZE = 1000
+_POLL_SECONDS = 5
+_POWER = {"running": Power.ON, "stopped": Power.OFF}
+_GONE = ("shutting-down", "terminated")
+_CALLS = {
+    PowerAction.ON: ("start_instances", "instance_running"),
+    PowerAction.OFF: ("stop_instances", "instance_stopped"),
+    PowerAction.REBOOT: ("reboot_instances", "instance_running"),
+}
+# Each is (name in a config file, environment variable, default, converter): no profile and no files.
+_NO_AMBIENT_SETTINGS = {
+    "profile": (None, None, None, None),
+    "config_file": (None, None, os.devnull, None),
+    "credentials_file": (None, None, os.devnull, None),
+}
+
+
+class AwsDriver:
+    def __init__(self, handler: ResourceHandler) -> None:
+        # Given no keys, boto3 would use the host's own.
+        if not handler.serviceaccount or not handler.servicepasswd:
+            raise CloudError(f"{handler} has no access key ID or no secret key. An admin can add them.")
+        self.handler = handler
+
+    def scope(self, region: str) -> str:
+        return region
+
+    def check(self, regions: Iterable[str]) -> str:
+        region = min(regions, default="us-east-1")
+        with self._explained():
+            account = self._client("sts", region).get_caller_identity()["Account"]
+            self._client("ec2", region).describe_instances(MaxResults=5)
+        return f"Connected to the AWS account {account}, and listed instances in {region}."
+
+    def machines(self, region: str) -> Iterator[Machine]:
+        with self._explained():
+            paginator = self._client("ec2", region).get_paginator("describe_instances")
+            for page in paginator.paginate(PaginationConfig={"PageSize": PAGE_SIZE}):
+                yield from (_machine(one) for one in _instances(page) if one["State"]["Name"] not in _GONE)
+
+    def power(self, action: PowerAction, machine_id: str, region: str) -> Machine:
+        call, waiter = _CALLS[action]
+        waiting = {"Delay": _POLL_SECONDS, "MaxAttempts": POWER_SECONDS // _POLL_SECONDS}
+        with self._explained():
+            ec2 = self._client("ec2", region)
+            getattr(ec2, call)(InstanceIds=[machine_id])
+            ec2.get_waiter(waiter).wait(InstanceIds=[machine_id], WaiterConfig=waiting)
+            return _machine(next(_instances(ec2.describe_instances(InstanceIds=[machine_id]))))
+
+    def _client(self, service: str, region: str) -> Any:
+        handler = self.handler
+        keys = {"aws_access_key_id": handler.serviceaccount, "aws_secret_access_key": handler.servicepasswd}
+        if handler.role_arn:
+            role = self._client_with(keys, "sts", region).assume_role(
+                RoleArn=handler.role_arn, RoleSessionName="terrashelf"
+            )["Credentials"]
+            keys = {
+                "aws_access_key_id": role["AccessKeyId"],
+                "aws_secret_access_key": role["SecretAccessKey"],
+                "aws_session_token": role["SessionToken"],
+            }
+        return self._client_with(keys, service, region)
+
+    def _client_with(self, keys: dict[str, str], service: str, region: str) -> Any:
+        config = Config(
+            connect_timeout=CONNECT_SECONDS,
+            read_timeout=READ_SECONDS,
+            retries={"mode": "standard", "total_max_attempts": 3},
+            ignore_configured_endpoint_urls=True,
+            defaults_mode="standard",  # "auto" would ask the host's metadata service.
+        )
+        session = boto3.Session(botocore_session=botocore.session.Session(_NO_AMBIENT_SETTINGS), **keys)
+        return session.client(service, region, endpoint_url=self.handler.endpoint_url or None, config=config)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (BotoCoreError, ClientError, ValueError) as error:
+            raise CloudError(f"AWS, through {self.handler}: {error}") from error
+
+
+def _instances(page: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    return (instance for reservation in page["Reservations"] for instance in reservation["Instances"])
+
+
+def _machine(instance: dict[str, Any]) -> Machine:
+    tags = {tag["Key"]: tag["Value"] for tag in instance.get("Tags", [])}
+    return Machine(
+        id=instance["InstanceId"],
+        name=tags.get("Name") or instance["InstanceId"],
+        size=instance["InstanceType"],
+        private_ip=instance.get("PrivateIpAddress", ""),
+        public_ip=instance.get("PublicIpAddress", ""),
+        power=_POWER.get(instance["State"]["Name"], Power.UNKNOWN),
+    )

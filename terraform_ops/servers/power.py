@@ -1,0 +1,97 @@
+"""What can be done to one server."""
+
+from typing import Any, NoReturn
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+
+from accounts.models import UserProfile
+from common.errors import Refused
+from common.models import AuditEvent
+from infrastructure.drivers import CloudError, PowerAction, driver_for
+from jobs.claims import Claim
+from jobs.handlers import Finish, JobHandler, Outcome
+from jobs.lifecycle import start_job
+from jobs.log import append_log
+from jobs.models import Job, Status
+from resources.models import Lifecycle, Server
+from terraform_ops.servers.syncing import record_machines, why_unreachable
+
+
+def jobs_of(server: Server) -> Any:
+    return Job.objects.filter(type=PowerServer.type, group=server.group_id, arguments__server=server.pk)
+
+
+def why_no_power(server: Server) -> str:
+    """Empty if it can be powered on, powered off and rebooted."""
+    if server.status == Server.Status.HISTORICAL:
+        return f"{server} has been destroyed."
+    if server.status == Server.Status.MISSING:
+        return f"The last Sync VMs did not find {server}. If it is back, an admin can sync again."
+    if server.top_resource.lifecycle == Lifecycle.DELETING:
+        return f"{server.top_resource} is being deleted."
+    return why_unreachable(server)
+
+
+def power_server(server: Server, action: PowerAction, by: UserProfile) -> Job:
+    if not by.controls(server):
+        raise PermissionDenied("Only its owner, or an admin of its group, can power a server on or off.")
+    with transaction.atomic():
+        server = Server.objects.select_for_update().get(pk=server.pk)
+        if reason := why_no_power(server):
+            raise Refused(reason)
+        if active := jobs_of(server).unfinished().first():
+            raise Refused(f"The job {active} has not ended yet. Try again when it has.")
+        AuditEvent.record(by.user, f"server {action.label.lower()}", server)
+        # Not a job of the resource, which takes one at a time: its other servers need not wait.
+        return start_job(
+            type=PowerServer.type,
+            name=f"{action.label} {server.hostname[:500]}",
+            group=server.group,
+            owner=by,
+            arguments={"server": server.pk, "action": action.value},
+        )
+
+
+def why_not_deletable(server: Server) -> str:
+    return (
+        f"{server} was created by Terraform. Deleting it alone would leave the rest behind, and its state "
+        f"wrong. Delete the resource {server.top_resource}, which destroys everything in the right order."
+    )
+
+
+def delete_server(server: Server) -> NoReturn:
+    """Always refused. Link to the Delete of `server.top_resource`."""
+    raise Refused(why_not_deletable(server))
+
+
+class PowerServer(JobHandler):
+    type = "power_server"
+    label = "Power Server"
+    panel_template = "servers/_job_panel.html"
+    # The cloud cannot be told to stop half-way.
+    can_be_cancelled = False
+
+    def run(self, job: Job, claim: Claim) -> Outcome:
+        server, action = Server.objects.get(pk=job.arguments["server"]), PowerAction(job.arguments["action"])
+        if (reason := why_no_power(server)) or server.resource_handler is None:
+            return Finish(Status.FAILURE, errors=reason)
+        if action == PowerAction.REBOOT and job.workers_lost:
+            return Finish(Status.FAILURE, errors="The worker was lost, so the server may not have rebooted.")
+        append_log(
+            job, f"{action.label}: {server.resource_handler_svr_id}, through {server.resource_handler}."
+        )
+        region = server.region or server.environment.aws_region
+        try:
+            machine = driver_for(server.resource_handler).power(
+                action, server.resource_handler_svr_id, region
+            )
+        except CloudError as error:
+            return Finish(Status.FAILURE, errors=str(error))
+        record_machines([(server, machine)])
+        summary = f"The power of {server} is now {machine.power.label.lower()}."
+        append_log(job, summary)
+        return Finish(Status.SUCCESS, summary)
+
+    def panel_context(self, job: Job) -> dict[str, Any]:
+        return {"server": Server.objects.get(pk=job.arguments["server"])}

@@ -1,0 +1,149 @@
+"""Sync VMs: fill in a resource handler's servers from its cloud."""
+
+from collections import defaultdict
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.models import UserProfile
+from infrastructure.drivers import CloudError, Driver, Machine, Power, driver_for
+from infrastructure.models import ResourceHandler
+from jobs.claims import Claim
+from jobs.handlers import Finish, JobHandler, Outcome
+from jobs.lifecycle import start_job
+from jobs.log import append_log
+from jobs.models import Job, Status
+from resources.models import Server
+from tfengine.masking import SENSITIVE
+
+_SYNCED_FIELDS = ["hostname", "size", "private_ip", "public_ip", "power_status", "status", "last_synced"]
+
+
+def check_connection(handler: ResourceHandler, by: UserProfile) -> str:
+    """Test connection. Returns what was reached, or raises CloudError, which is a Refused."""
+    _require_admin(by)
+    regions = {environment.aws_region for environment in handler.environments.all()} - {""}
+    return driver_for(handler).check(regions)
+
+
+def sync_vms(handler: ResourceHandler, by: UserProfile) -> Job:
+    """Where a sync of this handler has not ended yet, returns that one."""
+    _require_admin(by)
+    return _start_sync(handler, by, unless_within=timedelta(0))
+
+
+def queue_due_syncs() -> None:
+    if not settings.SYNC_MINUTES:
+        return
+    for handler in ResourceHandler.objects.all():
+        if _servers_of(handler).exists():
+            _start_sync(handler, None, unless_within=timedelta(minutes=settings.SYNC_MINUTES))
+
+
+def last_sync(handler: ResourceHandler) -> Job | None:
+    return Job.objects.filter(type=SyncVMs.type, arguments__handler=handler.pk).first()
+
+
+def record_machines(found: list[tuple[Server, Machine | None]]) -> None:
+    """None is a server that the cloud no longer has."""
+    now = timezone.now()
+    for server, machine in found:
+        server.last_synced = now
+        server.status = Server.Status.ACTIVE if machine else Server.Status.MISSING
+        server.power_status = machine.power if machine else Power.UNKNOWN
+        if machine:
+            told = {"hostname": machine.name, "size": machine.size}
+            told |= {"private_ip": machine.private_ip, "public_ip": machine.public_ip}
+            for field, value in told.items():
+                # What the state calls sensitive is no less so when the cloud says it.
+                if SENSITIVE not in getattr(server, field):
+                    setattr(server, field, value)
+    # Only the live ones: a destroy may have retired a server while the cloud was answering.
+    Server.objects.live().bulk_update([server for server, _ in found], _SYNCED_FIELDS, batch_size=100)
+
+
+def _require_admin(by: UserProfile) -> None:
+    if not by.is_admin:
+        raise PermissionDenied("Only an admin can use a resource handler.")
+
+
+def _start_sync(handler: ResourceHandler, by: UserProfile | None, *, unless_within: timedelta) -> Job:
+    with transaction.atomic():
+        ResourceHandler.objects.select_for_update().get(pk=handler.pk)
+        last = last_sync(handler)
+        if last and (not last.is_finished or last.created > timezone.now() - unless_within):
+            return last
+        name = f"Sync VMs of {handler}"
+        return start_job(type=SyncVMs.type, name=name, owner=by, arguments={"handler": handler.pk})
+
+
+def _servers_of(handler: ResourceHandler) -> Any:
+    """With those whose environment was given this handler only after they were built."""
+    unclaimed = Q(resource_handler=None, environment__resource_handler=handler)
+    return Server.objects.live().filter(Q(resource_handler=handler) | unclaimed, cloud=handler.type)
+
+
+class SyncVMs(JobHandler):
+    type = "sync_vms"
+    label = "Sync VMs"
+
+    def run(self, job: Job, claim: Claim) -> Outcome:
+        handler = ResourceHandler.objects.filter(pk=job.arguments["handler"]).first()
+        if handler is None:
+            return Finish(Status.CANCELED, "The resource handler was removed in the meantime.")
+        try:
+            driver = driver_for(handler)
+        except CloudError as error:
+            return Finish(Status.FAILURE, errors=str(error))
+        _servers_of(handler).filter(resource_handler=None).update(resource_handler=handler)
+        synced, errors = [], []
+        for scope, servers in self._by_scope(job, handler, driver).items():
+            if claim.is_cancelled():
+                return Finish(Status.CANCELED)
+            try:
+                self._sync(job, driver, scope, servers)
+                synced += servers
+            except CloudError as error:
+                errors.append(f"The servers in {scope} were left as they were. {error}")
+        vanished = sum(server.status == Server.Status.MISSING for server in synced)
+        summary = f"Servers updated: {len(synced) - vanished}. Vanished: {vanished}."
+        return Finish(Status.FAILURE if errors else Status.SUCCESS, summary, "\n\n".join(errors))
+
+    def _by_scope(self, job: Job, handler: ResourceHandler, driver: Driver) -> dict[str, list[Server]]:
+        scopes, skipped = defaultdict(list), []
+        for server in _servers_of(handler).select_related("environment").order_by("id"):
+            server.region = server.region or server.environment.aws_region
+            if reason := why_unreachable(server):
+                skipped.append(f"Skipped {server}. {reason}")
+            else:
+                scopes[driver.scope(server.region)].append(server)
+        append_log(job, "\n".join(skipped))
+        return scopes
+
+    def _sync(self, job: Job, driver: Driver, scope: str, servers: list[Server]) -> None:
+        # Azure does not keep the case of an ID.
+        machines = {machine.id.lower(): machine for machine in driver.machines(servers[0].region)}
+        found = [(server, machines.get(server.resource_handler_svr_id.lower())) for server in servers]
+        record_machines(found)
+        lines = [f"Machines in {scope}: {len(machines)}. Tracked here: {len(servers)}."]
+        lines += [f"{server} ({server.global_id}) has vanished." for server, machine in found if not machine]
+        append_log(job, "\n".join(lines))
+
+
+def why_unreachable(server: Server) -> str:
+    """Empty if its cloud can be asked about it."""
+    if server.resource_handler_id is None:
+        return (
+            f"The environment {server.environment} has no {server.get_cloud_display()} resource handler. "
+            "An admin can give it one, then run Sync VMs."
+        )
+    if not server.resource_handler_svr_id or SENSITIVE in server.resource_handler_svr_id + server.region:
+        return "Its ID or its region is sensitive, or is not in the state."
+    if server.cloud == ResourceHandler.Type.AWS and not (server.region or server.environment.aws_region):
+        return f"Its state names no region. An admin can set aws_region on {server.environment}."
+    return ""

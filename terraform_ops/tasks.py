@@ -1,0 +1,8 @@
+from celery import shared_task
+
+from terraform_ops.servers.syncing import queue_due_syncs
+
+
+@shared_task(name="servers.queue_syncs")
+def queue_syncs() -> None:
+    queue_due_syncs()
