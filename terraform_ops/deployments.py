@@ -95,7 +95,7 @@ def render_inputs(deployment: Deployment) -> tuple[dict[str, Any], set[str]]:
     """The pinned map with the pinned values and today's credentials; and the secrets among them."""
     secret_names = Parameter.secret_names().union(deployment.secret_names)
     context = _with_current_credentials(deployment, secret_names)
-    values = render_map(deployment.variable_map, context)
+    values = _empty_texts(deployment) | render_map(deployment.variable_map, context)
 
     scopes = (context, context["group"], context["environment"])
     secrets = [scope.get(name) for scope in scopes for name in secret_names]
@@ -108,6 +108,17 @@ def render_inputs(deployment: Deployment) -> tuple[dict[str, Any], set[str]]:
         elif CREDENTIAL_KEY.search(key):
             secrets.append(value)
     return values, set(strings_in(secrets))
+
+
+def _empty_texts(deployment: Deployment) -> dict[str, str]:
+    """Onboarding may be told that a required variable was "", as for an instance with no key pair."""
+    empty = [[name] for name, value in deployment.context.items() if value == ""]
+    return {
+        key: ""
+        for variable in deployment.prepared.module.variables.values()
+        if variable.required and variable.type in ("", "string")
+        if list(parameters_in(deployment.variable_map.get(key := VARIABLE_PREFIX + variable.name))) in empty
+    }
 
 
 def _with_current_credentials(deployment: Deployment, secret_names: set[str]) -> dict[str, Any]:

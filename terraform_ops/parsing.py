@@ -1,4 +1,4 @@
-"""The Parse Terraform State job: from a stored state to outputs and an inventory."""
+"""The Parse Terraform State job: from a stored state to outputs, an inventory and servers."""
 
 import json
 
@@ -9,6 +9,7 @@ from jobs.handlers import Finish, JobHandler, Outcome
 from jobs.log import append_log
 from jobs.models import Job, Status
 from terraform_ops.models import Deployment, InventoryItem, Output
+from terraform_ops.servers.placeholders import record_servers
 from tfengine.states import State
 
 
@@ -41,7 +42,9 @@ def parse_state(deployment: Deployment) -> str:
         Output.objects.update_or_create(resource=resource, defaults=fields)
         resource.inventory.all().delete()
         InventoryItem.objects.bulk_create(inventory, batch_size=1000)
-    return f"Read serial {version.serial}. Managed instances: {len(inventory)}. Outputs: {len(values)}."
+        servers = record_servers(deployment, resource, masked)
+    summary = f"Read serial {version.serial}. Managed instances: {len(inventory)}. Outputs: {len(values)}."
+    return f"{summary} Servers: {servers}." if servers else summary
 
 
 class ParseState(JobHandler):

@@ -13,6 +13,7 @@ from terraform_ops.deployments import render_inputs
 from terraform_ops.engines import engine_named, provider_store
 from terraform_ops.following import Follower
 from terraform_ops.models import Run
+from terraform_ops.onboarding.initialising import initialise_if_onboarded
 from terraform_ops.publishing import ensure_prepared, fetch_and_prepare, record_published
 from terraform_ops.states import store_state
 from tfengine.diagnostics import errors_in
@@ -26,7 +27,7 @@ from tfengine.workspace import Workspace
 from variable_maps.rendering import RenderError
 
 
-class _Cancelled(Exception):
+class Cancelled(Exception):
     """Before anything was changed."""
 
 
@@ -84,7 +85,7 @@ class Runner:
                         return self._pause(variables)
             self._start_apply(variables)
             return None
-        except _Cancelled:
+        except Cancelled:
             return Finish(Status.CANCELED, "Nothing was changed.")
         except (TerraformError, RenderError) as error:
             return Finish(Status.FAILURE, errors=Redactor(self.deployment.known_secrets).text(str(error)))
@@ -127,6 +128,7 @@ class Runner:
         start_phase(self.job, "Prepare")
         if not self.deployment.was_applied:
             self._pin_source()
+        initialise_if_onboarded(self.deployment, self.engine, self.workspace, self._log)
         deployment, prepared = self.deployment, self.deployment.prepared
         values, secrets = render_inputs(deployment)
         deployment.known_secrets = sorted(secrets.union(deployment.known_secrets))
@@ -219,7 +221,7 @@ class Runner:
 
     def _stop_if_cancelled(self) -> None:
         if self.claim.is_cancelled():
-            raise _Cancelled
+            raise Cancelled
 
     def _log(self, text: str) -> None:
         append_log(self.job, text)

@@ -30,7 +30,7 @@ def prepare(snapshot: bytes, engine: Engine, workspace: Workspace, *, offline: b
         state_path = workspace.relative(workspace.state_file)
         override = last_sorting_path(workspace.module_directory, "_override.tf")
         override.write_text(render("override.tf.j2", state_path=state_path))
-        log = _init(workspace, engine, offline=offline)
+        log = initialise(workspace, engine, offline=offline)
         _verify_backend(workspace, state_path)
         packages = workspace.providers.absorb(workspace.installed_providers)
         tree = pack(workspace.source, skip=lambda path: path.name == ".git")
@@ -39,17 +39,17 @@ def prepare(snapshot: bytes, engine: Engine, workspace: Workspace, *, offline: b
         workspace.remove()
 
 
-def _init(workspace: Workspace, engine: Engine, *, offline: bool) -> str:
-    process = _finish(workspace.start(engine, "init", {}))
+def initialise(workspace: Workspace, engine: Engine, *, offline: bool) -> str:
+    process = wait_for_end(workspace.start(engine, "init", {}))
     if process.exit_code != 0 and not offline and _is_about_providers(process.output()):
         config = workspace.providers.registry_config(errors_in(process.output()))
-        process = _finish(workspace.start(engine, "init", {}, cli_config=config))
+        process = wait_for_end(workspace.start(engine, "init", {}, cli_config=config))
     if process.exit_code != 0:
         raise SourceError(_explain(errors_in(process.output()), engine, offline=offline))
     return process.output()
 
 
-def _finish(process: Process) -> Process:
+def wait_for_end(process: Process) -> Process:
     if not process.wait(INIT_SECONDS):
         process.kill()
         process.wait(10)

@@ -1,4 +1,4 @@
-"""Read a version 4 state: its instances, its outputs, and a copy that is safe to show."""
+"""Read a state: its instances, its outputs, and a copy that is safe to show."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from typing import Any
 
 from tfengine.errors import StateError
 from tfengine.masking import SENSITIVE, Redactor, mask, strings_in
+from tfengine.old_states import from_version_3, unflatten
 
 # A last net, for providers that do not mark their secrets.
 _SECRET_NAME = re.compile(r"(^|_)(password|secret|token|private_key(_[a-z0-9_]+)?|secret_(key|string))$")
@@ -38,8 +39,18 @@ class State:
             document = json.loads(data)
         except ValueError as error:
             raise StateError(f"The state is empty or is not whole JSON: {error}") from error
-        if not isinstance(document, dict) or document.get("version") != 4 or "lineage" not in document:
-            raise StateError("The file is not a version 4 Terraform state.")
+        if (
+            not isinstance(document, dict)
+            or document.get("version") not in (3, 4)
+            or "lineage" not in document
+        ):
+            raise StateError("The file is not a version 3 or 4 Terraform state.")
+        if document["version"] == 3:
+            document = from_version_3(document)
+        for _, _, instance in _walk(document):
+            # An upgraded state keeps these until the provider has read them.
+            if flat := instance.pop("attributes_flat", None):
+                instance["attributes"] = unflatten(flat)
         return cls(document)
 
     @property
@@ -57,20 +68,29 @@ class State:
         """Every managed instance. Data sources are not ours."""
         for address, resource, instance in _walk(self.document):
             if resource["mode"] == "managed":
-                provider = re.search(r'"(.+?)"', resource.get("provider", ""))
                 yield Instance(
                     address=f"{address} (deposed {instance['deposed']})"
                     if "deposed" in instance
                     else address,
                     type=resource["type"],
                     name=resource["name"],
-                    provider=provider[1] if provider else "",
+                    provider=_provider_of(resource),
                     is_tainted=instance.get("status") == "tainted",
                     attributes=instance.get("attributes") or {},
                 )
 
+    def providers(self) -> set[str]:
+        """Addresses. One from before Terraform 0.13 has no namespace, and reads `-/aws`."""
+        return {_provider_of(resource) for _, resource, _ in _walk(self.document)} - {""}
+
+    def secrets(self) -> set[str]:
+        return self._hide({}, ())[1]
+
     def masked(self, plan_marks: dict[str, Any], secrets: Iterable[str]) -> "State":
         """Hide what is marked sensitive, then every other place that one of those values reached."""
+        return self._hide(plan_marks, secrets)[0]
+
+    def _hide(self, plan_marks: dict[str, Any], secrets: Iterable[str]) -> tuple["State", set[str]]:
         document = json.loads(json.dumps(self.document))
         outputs = (document.get("outputs") or {}).values()
         instances = [(address, instance) for address, _, instance in _walk(document)]
@@ -91,7 +111,7 @@ class State:
             output["value"] = redactor.value(output["value"])
         for _, instance in instances:
             instance["attributes"] = redactor.value(instance["attributes"])
-        return State(document)
+        return State(document), hidden
 
 
 def empty_state(engine_version: str) -> bytes:
@@ -108,6 +128,14 @@ def _walk(document: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], dict[
             key = instance.get("index_key")
             index = "" if key is None else f"[{json.dumps(key, ensure_ascii=False)}]"
             yield base + index, resource, instance
+
+
+def _provider_of(resource: dict[str, Any]) -> str:
+    text = resource.get("provider", "")
+    if current := re.search(r'provider\["(.+?)"', text):
+        return current[1]
+    legacy = re.match(r"(?:module\.[^.]+\.)*(?:provider\.)?([\w-]+)", text)
+    return f"-/{legacy[1]}" if legacy else ""
 
 
 def _marks_of(instance: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -21,6 +22,7 @@ COMMANDS = {
     "show": ["show", "-json", "{plan}"],
     "apply": ["apply", "-input=false", "-json", "{plan}"],
     "destroy": ["destroy", "-input=false", "-json", "-auto-approve"],
+    "replace-provider": ["state", "replace-provider", "-auto-approve", "--"],
 }
 
 
@@ -84,14 +86,20 @@ class Workspace:
         return Process(self.root / "run" / command)
 
     def start(
-        self, engine: Engine, command: str, environment: dict[str, str], *, cli_config: str = ""
+        self,
+        engine: Engine,
+        command: str,
+        environment: dict[str, str],
+        *,
+        cli_config: str = "",
+        operands: Sequence[str] = (),
     ) -> Process:
         config_file = self.root / "run" / "cli.tfrc"
         config_file.write_text(cli_config or self.providers.mirror_only_config(), encoding="utf-8")
         arguments = [part.format(plan=self.relative(self.plan_file)) for part in COMMANDS[command]]
         process = self.process(command)
         process.start(
-            [str(engine.path), *arguments],
+            [str(engine.path), *arguments, *operands],
             cwd=self.module_directory,
             environment=engine_environment(environment, home=self.root / "run/home", cli_config=config_file),
         )

@@ -9,7 +9,7 @@ from django.db import models
 from catalog.models import GenericJobServiceItem
 from common.fields import EncryptedJSONField
 from common.models import SiteSettings
-from infrastructure.models import Parameter
+from infrastructure.models import Environment, Parameter
 from jobs.models import Job, OnTimeout
 from terraform_ops.engines import engine_named
 from terraform_ops.models.sources import ConnectionInfo, PreparedSource, Repository, UploadedZip
@@ -21,6 +21,7 @@ from variable_maps.checks import check_map
 from variable_maps.models import VariableMap, merge_maps
 
 if TYPE_CHECKING:
+    from accounts.models import Group, UserProfile
     from orders.models import OrderItem
     from resources.models import Resource
 
@@ -162,6 +163,21 @@ class TerraformOperationBlueprintItem(GenericJobServiceItem):
         from terraform_ops.handlers import create_destroy_job
 
         return create_destroy_job(resource.deployment, parent)
+
+    def discovery_create_tfstate_sub_resource(
+        self,
+        group: "Group",
+        owner: "UserProfile",
+        environment: Environment,
+        resource: "Resource",
+        state_file_dict: dict[str, Any],
+        parameters: dict[str, Any] | None = None,
+    ) -> "Resource":
+        """Onboard a state as this item's sub-resource of `resource`. Raises Refused, having made nothing."""
+        from terraform_ops.onboarding.adopting import ItemState, adopt_state
+
+        given = ItemState(self, environment, state_file_dict, parameters or {})
+        return adopt_state(given, group, owner, resource)
 
 
 class ItemVariableMap(models.Model):

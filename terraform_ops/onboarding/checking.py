@@ -1,0 +1,156 @@
+"""A plan that is never applied, to show whether an onboarded state, its source and its values agree."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+
+from accounts.models import UserProfile
+from catalog.presets import preset_values
+from common.errors import Refused
+from common.models import AuditEvent
+from infrastructure.models import Parameter
+from jobs.claims import Claim
+from jobs.handlers import Finish, JobHandler, Outcome
+from jobs.lifecycle import start_job
+from jobs.log import append_log
+from jobs.models import Job, Status
+from resources.models import Lifecycle, Resource
+from terraform_ops.handlers import TerraformDeploy
+from terraform_ops.models import Deployment, Onboarding, Run
+from terraform_ops.onboarding.inputs import cleaned, missing_names, parameters_of, pin_values
+from terraform_ops.parsing import parse_state
+from terraform_ops.running import Cancelled, Runner
+from tfengine.errors import TerraformError
+from tfengine.masking import Redactor
+from tfengine.states import State
+from tfengine.workspace import Workspace
+from variable_maps.rendering import RenderError
+
+_CANNOT_UPGRADE = re.compile(
+    r"upgrad\w* ?resource ?state|previously saved state|provider version", re.IGNORECASE
+)
+_SETTLED = (Lifecycle.ACTIVE, Lifecycle.DELETEFAILED)
+
+
+def start_check(deployment: Deployment, by: UserProfile) -> Job:
+    """It is a job of the sub-resource, and holds no lock on the state, so a Delete never waits for it."""
+    job = start_job(
+        type=CheckOnboarded.type,
+        name=f"Check {deployment.resource}",
+        group=deployment.group,
+        owner=by,
+        resource=deployment.resource,
+    )
+    Run.objects.create(deployment=deployment, job=job, is_active=False)
+    Onboarding.objects.filter(deployment=deployment).update(job=job)
+    return job
+
+
+def open_parameters(deployment: Deployment, by: UserProfile) -> list[Parameter]:
+    """As on an order form, what an admin has set is not for others to change."""
+    wanted = parameters_of(deployment.variable_map, deployment.prepared.module)
+    if by.is_admin:
+        return wanted
+    preset = preset_values(deployment.item, deployment.group, deployment.environment)
+    return [parameter for parameter in wanted if parameter.name not in preset]
+
+
+def supply_values(part: Resource, given: dict[str, Any], by: UserProfile) -> Job:
+    """Add to or correct an onboarded sub-resource's values, then plan again."""
+    if not by.controls(part):
+        raise PermissionDenied("Only its owner, or an admin of its group, can supply a resource's values.")
+    with transaction.atomic():
+        part = Resource.objects.select_for_update().get(pk=part.pk)
+        deployment = Deployment.objects.filter(resource=part, onboarding__isnull=False).first()
+        if deployment is None or (version := deployment.latest_state()) is None:
+            raise Refused(f"{part} was not onboarded.")
+        if part.lifecycle not in _SETTLED:
+            raise Refused(f"{part} is {part.get_lifecycle_display().lower()}, so its values cannot change.")
+        if active := part.jobs.unfinished().first():
+            raise Refused(f"The job {active} has not ended yet. Try again when it has.")
+        wanted = open_parameters(deployment, by)
+        if others := set(given) - {parameter.name for parameter in wanted}:
+            raise Refused(f"These cannot be set here: {', '.join(sorted(others))}.")
+        values = cleaned(given, wanted)
+        pin_values(deployment, values, State.parse(version.data))
+        deployment.save(update_fields=["context", "secret_names", "inherited_names", "known_secrets"])
+        Onboarding.objects.filter(deployment=deployment).update(missing=missing_names(deployment))
+        shown = (part.attributes | values).items()
+        part.attributes = {name: value for name, value in shown if name not in deployment.secret_names}
+        part.save(update_fields=["attributes"])
+        if values:
+            AuditEvent.record(by.user, "values supplied", part)
+        return start_check(deployment, by)
+
+
+class _Planner(Runner):
+    @property
+    def workspace(self) -> Workspace:
+        shared = super().workspace
+        return replace(shared, root=shared.root.with_name(self.job.global_id))
+
+    def plan(self) -> None:
+        try:
+            self._take_over_workspace()
+            self._plan(self._set_up())
+        finally:
+            self.workspace.remove()
+
+
+class CheckOnboarded(JobHandler):
+    type = "check_onboarded"
+    label = "Check Onboarded State"
+    panel_template = TerraformDeploy.panel_template
+
+    def run(self, job: Job, claim: Claim) -> Outcome:
+        run, deployment = job.run, job.run.deployment
+        settled = Resource.objects.filter(jobs=job, lifecycle__in=_SETTLED)
+        if not settled.exists():
+            return Finish(Status.CANCELED, "The resource was deleted in the meantime.")
+        try:
+            _Planner(run, claim).plan()
+        except Cancelled:
+            return Finish(Status.CANCELED)
+        except (TerraformError, RenderError) as error:
+            errors = Redactor(deployment.known_secrets).text(str(error))
+            return Finish(Status.FAILURE, _why_no_plan(deployment, errors), errors)
+        finally:
+            # The plan may have learnt of more that is sensitive. A destroy reads the state by itself.
+            with claim.writing():
+                if settled.select_for_update(of=["self"]).first():
+                    parse_state(deployment)
+        append_log(job, verdict := _verdict(run.plan))
+        return Finish(Status.SUCCESS, verdict)
+
+    def panel_context(self, job: Job) -> dict[str, Any]:
+        return TerraformDeploy().panel_context(job)
+
+
+def agrees(plan: dict[str, Any]) -> bool:
+    return not (plan["add"] or plan["change"] or plan["destroy"])
+
+
+def _verdict(plan: dict[str, Any]) -> str:
+    if agrees(plan):
+        return "The source, the values and the state agree."
+    verdict = (
+        f"The source, the values and the state do not agree: a run would add {plan['add']}, "
+        f"change {plan['change']} and destroy {plan['destroy']}. Nothing was changed."
+    )
+    if any(change["action"] == "create" for change in plan["changes"]):
+        verdict += " If what it would add already exists, check the region and account before a Delete."
+    return verdict
+
+
+def _why_no_plan(deployment: Deployment, errors: str) -> str:
+    if _CANNOT_UPGRADE.search(errors):
+        return (
+            "The plan could not run: the source's version of a provider cannot read this state, and a Delete "
+            "would fail too. An old state must first be refreshed with the provider versions in between."
+        )
+    if missing := missing_names(deployment):
+        return f"The plan could not run. These have no value: {', '.join(missing)}."
+    return "The plan could not run, and a Delete may fail in the same way."

@@ -1,0 +1,121 @@
+"""An onboarded deployment's values: nobody filled in an order form, so some may be missing."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from common.errors import Refused
+from infrastructure.models import Parameter
+from infrastructure.values import clean_value, undefined_parameter
+from resources.attributes import secret_among
+from terraform_ops.deployments import render_inputs
+from terraform_ops.models import Deployment
+from terraform_ops.wanted import wanted_parameters
+from tfengine.environment import VARIABLE_PREFIX
+from tfengine.masking import Redactor, strings_in
+from tfengine.module import Module
+from tfengine.states import State
+from variable_maps.context import OBJECT_NAMES
+from variable_maps.references import references_in
+from variable_maps.rendering import RenderError, whole_expression
+
+_HOLDERS = ("group", "environment")
+_OWN_FIELDS = ("id", "global_id", "name", "resource_handler")
+
+
+def completed_map(variable_map: dict[str, Any], module: Module) -> dict[str, Any]:
+    """With a parameter for each required variable that the maps forget, so that it can be supplied."""
+    forgotten = {
+        VARIABLE_PREFIX + name: "{{ tf_var_" + name.replace("-", "_") + " }}"
+        for name, variable in module.variables.items()
+        if variable.required and name not in module.tfvars
+    }
+    return variable_map | {key: value for key, value in forgotten.items() if key not in variable_map}
+
+
+def parameters_of(variable_map: dict[str, Any], module: Module) -> list[Parameter]:
+    """What the map reads: by name, and as a parameter of the group or the environment."""
+    found = {parameter.name: parameter for parameter in wanted_parameters(variable_map, "", module)}
+    held = [name for holder, name, _ in _uses(variable_map) if holder and name not in found]
+    defined = Parameter.objects.in_bulk(held, field_name="name")
+    found |= {name: defined.get(name) or undefined_parameter(name) for name in held}
+    return list(found.values())
+
+
+def cleaned(given: dict[str, Any], wanted: list[Parameter]) -> dict[str, Any]:
+    """Typed, but not held to the order form's limits: these values describe what already exists."""
+    known = {parameter.name: parameter for parameter in wanted}
+    values, problems = {}, []
+    for name, value in given.items():
+        parameter = known.get(name) or undefined_parameter(name)
+        lenient = Parameter(type=parameter.type, allow_multiple=parameter.allow_multiple)
+        try:
+            values[name] = "" if value == "" else clean_value(lenient, value)
+        except ValidationError as error:
+            problems.append(f"{name}: {' '.join(error.messages)}")
+    if problems:
+        raise Refused(" ".join(problems))
+    return {name: value for name, value in values.items() if value is not None and name not in OBJECT_NAMES}
+
+
+def pin_values(deployment: Deployment, given: dict[str, Any], state: State) -> None:
+    """Put cleaned values in the deployment's context, and learn which are secret. It does not save."""
+    context = deployment.context
+    context.update(given)
+    for holder, name, _ in _uses(deployment.variable_map):
+        if holder and name in given:
+            context[holder][name] = given[name]
+    wanted = parameters_of(deployment.variable_map, deployment.prepared.module)
+    values = {name: value for name, value in context.items() if name not in OBJECT_NAMES}
+    secret = {*deployment.secret_names, *secret_among(values), *revealing(values, state)}
+    secret |= {parameter.name for parameter in wanted if parameter.is_secret}
+    deployment.secret_names = sorted(secret)
+    deployment.inherited_names = [name for name in deployment.inherited_names if name not in given]
+    secrets = {*deployment.known_secrets, *strings_in([values.get(name) for name in secret])}
+    with suppress(RenderError):  # The plan reports it.
+        secrets |= render_inputs(deployment)[1]
+    deployment.known_secrets = sorted(secrets)
+
+
+def revealing(values: dict[str, Any], state: State) -> set[str]:
+    """The names of those that hold something which the state calls sensitive."""
+    redactor = Redactor(state.secrets())
+    return {name for name, value in values.items() if redactor.value(value) != value}
+
+
+def missing_names(deployment: Deployment) -> list[str]:
+    module, missing = deployment.prepared.module, []
+    for key, template in deployment.variable_map.items():
+        if not _can_be_left_out(key, template, module):
+            missing += [
+                name
+                for holder, name, is_optional in _uses(template)
+                if not is_optional and value_of(deployment, name, holder) is None
+            ]
+    return list(dict.fromkeys(missing))
+
+
+def value_of(deployment: Deployment, name: str, holder: str = "") -> Any:
+    return (deployment.context[holder] if holder else deployment.context).get(name)
+
+
+def _can_be_left_out(key: str, template: Any, module: Module) -> bool:
+    if not key.startswith(VARIABLE_PREFIX):
+        return False
+    variable = module.variables.get(key.removeprefix(VARIABLE_PREFIX))
+    if variable is None:
+        return True
+    has_default = not variable.required or variable.name in module.tfvars
+    return has_default and isinstance(template, str) and whole_expression(template) is not None
+
+
+def _uses(template: Any) -> Iterator[tuple[str, str, bool]]:
+    """Each parameter's holder (empty if it is read by name alone), its name, and whether it is optional."""
+    for reference in references_in(template):
+        first, *rest = reference.path
+        if first not in OBJECT_NAMES:
+            yield "", first, reference.is_optional
+        elif first in _HOLDERS and rest and rest[0] not in _OWN_FIELDS:
+            yield first, rest[0], reference.is_optional

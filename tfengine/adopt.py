@@ -1,0 +1,55 @@
+"""Make a prepared source fit a state that was written elsewhere."""
+
+from dataclasses import dataclass
+
+from tfengine.diagnostics import errors_in
+from tfengine.engines import Engine
+from tfengine.errors import StateError
+from tfengine.prepare import initialise, wait_for_end
+from tfengine.providers import PUBLIC_HOSTS
+from tfengine.sources import pack
+from tfengine.states import State
+from tfengine.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Adopted:
+    state: bytes
+    tree: bytes  # Its lock file also has the providers that only the state names.
+    packages: list[str]
+    log: str
+
+
+def adopt(
+    state: bytes, tree: bytes, packages: list[str], engine: Engine, workspace: Workspace, *, offline: bool
+) -> Adopted:
+    try:
+        workspace.create(tree, packages)
+        workspace.state_file.write_bytes(state)
+        log = ""
+        for old, new in provider_moves(State.parse(state).providers(), packages).items():
+            process = wait_for_end(workspace.start(engine, "replace-provider", {}, operands=[old, new]))
+            if process.exit_code != 0:
+                raise StateError(
+                    f"The provider {old} could not become {new}.\n\n{errors_in(process.output())}"
+                )
+            log += f"The state's provider {old} is now {new}.\n"
+        log += initialise(workspace, engine, offline=offline)
+        installed = workspace.providers.absorb(workspace.installed_providers)
+        return Adopted(workspace.state_file.read_bytes(), pack(workspace.source), installed, log)
+    finally:
+        workspace.remove()
+
+
+def provider_moves(named: set[str], packages: list[str]) -> dict[str, str]:
+    """Legacy addresses, and those under the other engine's registry, become what the source uses."""
+    locked = ["/".join(package.split("/")[1:4]) for package in packages]
+    moves = {}
+    for address in sorted(named.difference(locked)):
+        *_, namespace, kind = ["", *address.split("/")]
+        if namespace == "-" and kind != "terraform":  # The engine upgrades its built-in provider itself.
+            moves[address] = next((one for one in locked if one.endswith(f"/{kind}")), f"hashicorp/{kind}")
+        elif address.startswith(PUBLIC_HOSTS):
+            twins = (f"{host}/{namespace}/{kind}" for host in PUBLIC_HOSTS)
+            moves |= {address: twin for twin in twins if twin in locked}
+    return moves
