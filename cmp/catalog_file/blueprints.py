@@ -53,7 +53,7 @@ def apply_blueprint(entry: BlueprintEntry, place: Place, changes: Changes) -> li
     changes.link(blueprint, blueprint.groups, find_all(Group, entry.groups or [], place / "groups"))
     _apply_parameters(blueprint, entry, place / "parameters", changes)
 
-    names = [item.name for item in entry.build_items]
+    names = [stored_or_new(Item, blueprint=blueprint, name=item.name).name for item in entry.build_items]
     for removed in (
         Item.objects.filter(blueprint=blueprint).exclude(name__in=names).select_related("blueprint")
     ):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Collection
 from typing import Annotated, Any, ClassVar
 
@@ -25,6 +26,11 @@ def problem(message: str, *steps: str | int) -> PydanticCustomError:
 
 def is_env_reference(value: Any) -> bool:
     return isinstance(value, dict) and list(value) == ["env"]
+
+
+def usual_spelling(name: str) -> str:
+    """macOS saves accents as separate characters, and web pages paste no-break spaces."""
+    return unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
 def _from_environment(value: Any) -> Any:
@@ -52,7 +58,7 @@ def _not_blank(text: str) -> str:
 def _no_repeats(entries: list[Any]) -> list[Any]:
     seen = set()
     for index, entry in enumerate(entries):
-        if (name := entry if isinstance(entry, str) else entry.name) in seen:
+        if (name := usual_spelling(entry if isinstance(entry, str) else entry.name)) in seen:
             raise problem(f"{name} is listed twice.", index)
         seen.add(name)
     return entries

@@ -14,7 +14,7 @@ from django.db import transaction
 from cmp.catalog_file.blueprints import Item, apply_blueprint
 from cmp.catalog_file.places import Place
 from cmp.catalog_file.reading import read_catalog
-from cmp.catalog_file.rows import Changes, each
+from cmp.catalog_file.rows import Changes, each, shortened
 from cmp.catalog_file.schema import Catalog
 from cmp.catalog_file.sections import apply_sections
 from cmp.catalog_file.users import apply_users, hash_new_passwords, without_password
@@ -65,7 +65,7 @@ def load_catalog(path: Path, report: Report) -> None:
         report(line)
     if names := without_password(catalog.users):
         report(
-            f"These users have no password: {', '.join(names)}. `terrashelf changepassword USER` sets one."
+            f"These users have no password: {shortened(names)}. `terrashelf changepassword USER` sets one."
         )
 
 

@@ -18,6 +18,11 @@ MOST_CHARACTERS = 50_000_000
 _JSON_SCALAR = re.compile(r"true|false|-?[0-9][0-9.e+-]{0,99}")
 _ESCAPED_PAIR = re.compile(r"\\\\|\\u[dD][89abAB][\da-fA-F]{2}\\u[dD][c-fC-F][\da-fA-F]{2}")
 _QUOTE_ADVICE = "If this is text, put it in quotes."
+_LIKELY_CAUSES = (
+    (r"(^ *-?|:)\xa0", "There is a no-break space here, as web pages paste. Type an ordinary space."),
+    (r"^```", "This line is Markdown, not YAML. Remove it."),
+    (r"^\s*//", "A comment starts with #, not //."),
+)
 
 
 class ParseError(Exception):
@@ -58,7 +63,17 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> ParseError:
         return ParseError(line, "This line is indented with a tab. YAML takes only spaces.")
     start = error.context_mark
     context = f", {error.context} that starts on line {start.line + 1}" if start else ""
-    return ParseError(line, f"This is not valid YAML at column {column}: {error.problem}{context}.")
+    return _diagnosed(text, line, f"This is not valid YAML at column {column}: {error.problem}{context}.")
+
+
+def _diagnosed(text: str, line: int, otherwise: str) -> ParseError:
+    """The parser often stumbles only on the line after the cause."""
+    lines = text.splitlines()
+    for pattern, advice in _LIKELY_CAUSES:
+        for number in (line, line - 1):
+            if re.search(pattern, "".join(lines[number - 1 : number])):
+                return ParseError(number, advice)
+    return ParseError(line, otherwise)
 
 
 def _plain_value(text: str) -> Any:
@@ -138,8 +153,10 @@ class _Builder:
                 raise ParseError(line, 'A key must be text. Put a template in quotes, as in "{{ size }}".')
             event = next(self._events)
             if self._lacks_colon(key, event):
-                raise ParseError(
-                    line, "A key here lacks its colon and space, or text with a comma lacks quotes."
+                raise _diagnosed(
+                    self._text,
+                    line,
+                    "A key here lacks its colon and space, or text with a comma lacks quotes.",
                 )
             if (name := key.value.strip()) in seen:
                 raise ParseError(line, f"The key {name} is given twice; the first is on line {seen[name]}.")

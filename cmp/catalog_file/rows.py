@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import models
 
+from cmp.catalog_file.fields import usual_spelling
 from cmp.catalog_file.places import Place, did_you_mean
 from infrastructure.models import Parameter, validate_parameter_name
 from infrastructure.values import clean_value, undefined_parameter
@@ -55,7 +56,7 @@ class Changes:
         for row, verb in self._verbs.items():
             blueprint = getattr(row, "blueprint", None)
             names[f"{verb} {_noun(type(row))}"].append(f"{blueprint} / {row}" if blueprint else str(row))
-        return [f"{heading}: {_shortened(found)}" for heading, found in names.items()]
+        return [f"{heading}: {shortened(found)}" for heading, found in names.items()]
 
 
 def save_row(row: models.Model, place: Place, **fields: Any) -> set[str]:
@@ -81,11 +82,13 @@ def each(entries: Sequence[E], place: Place) -> Iterator[tuple[E, Place]]:
 
 
 def stored_or_new(model: type[M], **key: Any) -> M:
-    return model._default_manager.filter(**key).first() or model(**key)
+    usual = {**key, "name": usual_spelling(key["name"])} if "name" in key else key
+    rows = model._default_manager
+    return rows.filter(**key).first() or rows.filter(**usual).first() or model(**usual)
 
 
 def find(model: type[M], name: str, place: Place) -> M:
-    if found := model._default_manager.filter(name=name).first():
+    if (found := stored_or_new(model, name=name)).pk:
         return found
     hint = did_you_mean(name, model._default_manager.values_list("name", flat=True))
     raise place.refusal(f"No {_noun(model)} is called {name}, in this file or in the catalog.{hint}")
@@ -135,6 +138,6 @@ def _noun(model: type[models.Model]) -> str:
     return _NOUNS.get(model.__name__, str(model._meta.verbose_name))
 
 
-def _shortened(names: list[str]) -> str:
+def shortened(names: list[str]) -> str:
     rest = len(names) - _MOST_NAMES
     return ", ".join(names[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")

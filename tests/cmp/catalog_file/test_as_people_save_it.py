@@ -64,6 +64,15 @@ def test_a_value_is_read_by_its_parameters_type(load):
     }
 
 
+def test_a_name_that_looks_the_same_is_the_same(load):
+    load("groups: [{name: E\u0301quipe A}]")
+
+    summary = load("groups: [{name: Équipe\xa0A}]\nenvironments: [{name: dev, groups: [E\u0301quipe A]}]")
+
+    assert summary == ["Created environment: dev"]
+    assert Environment.objects.get().groups.get().name == "Équipe A"
+
+
 def test_anchors_and_merge_keys_work(load):
     load("""
         x-first: &first {a: 1, b: 1}
