@@ -1,46 +1,196 @@
+from functools import cached_property
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db import transaction
+from django.db.models import Count, QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers, status
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from api.deploying import DeploySerializer, place_once
-from api.links import link_under
-from api.orders import OrderSerializer
-from api.serializing import Linked, Shape
+from accounts.models import Group
+from api.blueprint_ordering import OrderingRoutes
+from api.editing import Editable, Managed
+from api.filtering import related
+from api.links import id_in, link, link_under, links
+from api.secrets import Values, values_to_store
+from api.serializing import Fixed, Linked, Reference, References, Shape
 from api.views import Collection
-from catalog.models import ServiceBlueprint
+from catalog.models import ResourceType, ServiceBlueprint, default_resource_type
+from catalog.publishing import reorder_items, restore_blueprint, retire_blueprint, set_blueprint_parameters
+from common.models import SiteSettings
+from terraform_ops.copying import copy_blueprint
+from terraform_ops.engines import engine_names
+from terraform_ops.publishing import Item
 
 
-class ItemSummarySerializer(Shape):
-    id = serializers.CharField(source="global_id")
-    key = serializers.CharField()
+class DeploymentItemSerializer(Linked):
+    key = serializers.CharField(help_text="Its name in a deploy request.")
     name = serializers.CharField()
+    description = serializers.CharField(allow_blank=True)
     deploy_seq = serializers.IntegerField()
+    execute_in_parallel = Fixed(False)
+    show_on_order_form = Fixed(True)
     tier_type = serializers.CharField()
 
 
-class BlueprintSerializer(Linked):
-    name = serializers.CharField()
-    description = serializers.CharField()
-    status = serializers.CharField()
-    deployment_items = ItemSummarySerializer(many=True, source="serviceitem_set")
+@extend_schema_field(
+    {"oneOf": [{"type": "object", "properties": {"name": {"type": "string"}}}, {"type": "string"}]}
+)
+class Label(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(data.get("name") if isinstance(data, dict) else data)
+
+    def to_representation(self, value: Any) -> Any:
+        return {"name": value}
+
+
+class BlueprintValues(Values):
+    def get_attribute(self, instance: ServiceBlueprint) -> dict[str, Any]:
+        return _parameters_of(instance)
+
+
+class BlueprintSerializer(Editable):
+    admin_fields = ("parameters",)
+
+    labels = serializers.ListField(child=Label(max_length=50), required=False, max_length=50)
+    rate = serializers.DecimalField(14, 2, read_only=True, help_text="For each month.")
+    is_orderable = serializers.SerializerMethodField()
+    needs_configuration = serializers.SerializerMethodField()
+    is_manageable = serializers.SerializerMethodField()
+    order_count = serializers.IntegerField(read_only=True)
+    deployment_items = DeploymentItemSerializer(source="serviceitem_set", many=True, read_only=True)
+    parameters = BlueprintValues(help_text="Fixed values by name; null means that it is asked for.")
+    groups = References(Group, help_text="The groups that may order it.")
+    resource_type = Reference(ResourceType, write_only=True, required=False)
+    sequence = Fixed(0)
+    favorited = Fixed(False)
+    auto_historical_resources = Fixed(False)
+    show_recipient_field_on_order_form = Fixed(False)
+    remote_source_url = Fixed("")
+    last_cached = Fixed(None)
+    blueprint_image = Fixed(None)
+    teardown_items = Fixed([])
+    os_families = Fixed([])
+
+    class Meta:
+        model = ServiceBlueprint
+        fields = ["name", "description", "status", "icon", "any_group_can_deploy", "resource_name_template"]
+        read_only_fields = ["status"]
 
     def links(self, blueprint: ServiceBlueprint) -> dict[str, Any]:
-        return {"deploy": link_under(blueprint, "deploy", f"Deploy {blueprint}")}
+        groups = [group for group in blueprint.groups.all() if self.profile.has_role(group.pk)]
+        return {
+            "deploy": link_under(blueprint, "deploy", f"Deploy {blueprint}"),
+            "deploymentSchema": link_under(
+                blueprint, "deploymentSchema", f"Deployment Schema for {blueprint}"
+            ),
+            "samplePayload": link_under(blueprint, "samplePayload", f"Sample Payload to deploy {blueprint}"),
+            "tierItems": link_under(blueprint, "tierItems", f"Build items of {blueprint}"),
+            "groupsThatCanManage": [],
+            "groupsThatCanDeploy": links(groups),
+            "managementActions": [],
+            "resourceType": link(blueprint.resource_type) | {"label": blueprint.resource_type.label},
+        }
+
+    def get_is_orderable(self, blueprint: ServiceBlueprint) -> bool:
+        return blueprint.status == ServiceBlueprint.Status.ACTIVE and not self.get_needs_configuration(
+            blueprint
+        )
+
+    def get_needs_configuration(self, blueprint: ServiceBlueprint) -> bool:
+        items = blueprint.serviceitem_set.all()
+        return not items or any(item.pk not in self._ready_items for item in items)
+
+    def get_is_manageable(self, blueprint: ServiceBlueprint) -> bool:
+        return self.profile.is_admin
+
+    @cached_property
+    def _ready_items(self) -> set[int]:
+        """Those with no `obstacles()`, which costs several queries for each item."""
+        site, engines = SiteSettings.load(), engine_names()
+        ready = Item.objects.filter(
+            source_status=Item.SourceStatus.READY,
+            attachments__isnull=False,
+            version__in=[*engines, ""] if site.default_engine in engines else engines,
+        )
+        return set(ready.values_list("pk", flat=True)) if site.terraform_operations_enabled else set()
 
 
-class Blueprints(Collection):
+def _parameters_of(blueprint: ServiceBlueprint) -> dict[str, Any]:
+    return {row.name: row.value for row in blueprint.parameters.all()} if blueprint.pk else {}
+
+
+class CopySerializer(Shape):
+    name = serializers.CharField(required=False, max_length=200)
+
+
+class ReorderSerializer(Shape):
+    items = serializers.ListField(child=serializers.CharField(), help_text="Each item's href or ID, once.")
+
+
+class Catalog(Collection):
+    """The blueprints that are shared with your groups. An admin sees all."""
+
     queryset = ServiceBlueprint.objects.all()
     serializer_class = BlueprintSerializer
+    filter_fields = {
+        **Collection.filter_fields,
+        "description": "description",
+        "status": "status",
+        "anyGroupCanDeploy": "any_group_can_deploy",
+        **related("groupsThatCanDeploy", "groups"),
+        **related("resourceType", "resource_type"),
+    }
 
     def get_queryset(self) -> QuerySet:
-        return ServiceBlueprint.objects.visible_to(self.profile).with_items()
+        visible = (
+            ServiceBlueprint.objects.visible_to(self.profile).with_items().prefetch_related("parameters")
+        )
+        return visible.annotate(order_count=Count("orders")).order_by("name")
 
+
+class Blueprints(Catalog, OrderingRoutes, Managed):
+    """The blueprints that are shared with your groups. An admin sees and changes all."""
+
+    def new(self) -> ServiceBlueprint:
+        return ServiceBlueprint(resource_type_id=default_resource_type())
+
+    def save(self, instance: ServiceBlueprint, given: dict[str, Any]) -> None:
+        named = given.pop("parameters", None)
+        fixed = values_to_store(named or {}, _parameters_of(instance))
+        with transaction.atomic():
+            super().save(instance, given)
+            if named is not None:
+                set_blueprint_parameters(instance, dict.fromkeys(named) | fixed, self.profile)
+
+    @extend_schema(request=CopySerializer, responses={201: BlueprintSerializer})
     @action(detail=True, methods=["post"])
-    def deploy(self, request: Request, id: str) -> Response:
-        key = request.headers.get("Idempotency-Key", "")
-        order = place_once(self.profile, self.get_object(), self.read(DeploySerializer), key)
-        return Response(self.show(OrderSerializer, order), status.HTTP_200_OK)
+    def copy(self, request: Request, id: str) -> Response:
+        """Copy it, with its items, parameters and groups."""
+        copy = copy_blueprint(self.get_object(), self.profile, **self.read(CopySerializer))
+        return Response(self.shown_afresh(copy), status.HTTP_201_CREATED)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def retire(self, request: Request, id: str) -> Response:
+        """Take it out of the catalog. What was deployed from it is untouched."""
+        retire_blueprint(self.get_object(), self.profile)
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def restore(self, request: Request, id: str) -> Response:
+        """Put a retired blueprint back in the catalog."""
+        restore_blueprint(self.get_object(), self.profile)
+        return self.retrieve(request)
+
+    @extend_schema(request=ReorderSerializer)
+    @action(detail=True, methods=["post"], url_path="reorderItems")
+    def reorder(self, request: Request, id: str) -> Response:
+        """Set the order in which its items are built."""
+        reorder_items(
+            self.get_object(), list(map(id_in, self.read(ReorderSerializer)["items"])), self.profile
+        )
+        return self.retrieve(request)

@@ -5,24 +5,25 @@ from typing import Any
 
 from django.db import transaction
 from django.utils.crypto import salted_hmac
-from drf_spectacular.utils import extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, extend_schema_field
 from rest_framework import serializers
 
 from accounts.models import Group, UserProfile
-from api.serializing import JsonObject, Reference, Shape
+from api.serializing import JsonObject, OptionalReference, Reference, Shape
 from catalog.models import ServiceBlueprint
 from common.errors import Refused
 from infrastructure.models import Environment
 from orders.models import Order
 from orders.placing import ItemRequest, place_order
+from orders.questions import order_questions
 
 LONGEST_KEY = 255
 MOST_ITEMS = 200
-
-
-class OptionalReference(Reference):
-    def __init__(self, model: Any, **options: Any) -> None:
-        super().__init__(model, required=False, allow_null=True, **options)
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    location="header",
+    description="The same request with the same key gives the same order.",
+)
 
 
 class ItemRequestSerializer(Shape):
@@ -82,3 +83,27 @@ def _digest(
     """Keyed, since a request can hold secrets."""
     text = json.dumps([blueprint.pk, group.pk, parameters, items], sort_keys=True, default=vars)
     return salted_hmac("terrashelf.deploy-request", text, algorithm="sha256").hexdigest()
+
+
+def items_of(order: Order) -> dict[str, ItemRequest]:
+    """What was answered for each item that the blueprint still has, without secrets."""
+    return {
+        item.service_item.key: ItemRequest(item.environment.global_id, item.parameters)
+        for item in order.items.select_related("service_item", "environment")
+        if item.service_item.blueprint_id == order.blueprint_id
+    }
+
+
+def place_again(owner: UserProfile, order: Order, key: str) -> Order:
+    items = items_of(order)
+    asked = order_questions(
+        order.blueprint, order.group, {key: item.environment for key, item in items.items()}
+    )
+    questions = [*asked.shared, *(question for part in asked.items for question in part.questions)]
+    if secrets := sorted({question.name for question in questions if question.parameter.is_secret}):
+        raise Refused(
+            f"An order does not keep its secrets ({', '.join(secrets)}), so this one cannot be repeated. "
+            "Ask the blueprint's samplePayload/ for this order, fill them in, and deploy that."
+        )
+    request = {"group": order.group, "parameters": order.parameters, "deployment_items": items}
+    return place_once(owner, order.blueprint, request, key)

@@ -9,6 +9,7 @@ from rest_framework import exceptions, serializers, status
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from accounts.throttling import TooManyFailures
 from common.errors import Refused
 
 _NO_FIELD = ("non_field_errors", django_errors.NON_FIELD_ERRORS)
@@ -23,7 +24,9 @@ class TooLarge(exceptions.APIException):
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
-    if isinstance(error, django_errors.ValidationError):
+    if isinstance(error, TooManyFailures):
+        error = exceptions.Throttled(error.seconds, "Too many failed sign-ins.")
+    elif isinstance(error, django_errors.ValidationError):
         error = exceptions.ValidationError(serializers.as_serializer_error(error))
     elif isinstance(error, Refused):
         error = Conflict(str(error))

@@ -10,13 +10,16 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from api.deploying import place_again
 from api.filtering import related
 from api.links import link, link_under, links
 from api.serializing import JOB_DATE, Date, Fixed, JsonObject, Linked, Reference, Shape
 from api.views import Collection
+from common.errors import Refused
 from jobs.lifecycle import cancel_job, resume_job
 from jobs.log import plain_log_size, read_plain_log
 from jobs.models import Job, Status
+from orders.deploying import DeployBlueprint
 from terraform_ops.models import Run
 
 PROGRESS_CHARACTERS = 100_000
@@ -28,6 +31,10 @@ def progress_messages(job: Job) -> list[str]:
     start = max(0, size - PROGRESS_CHARACTERS)
     lines = "".join(read_plain_log(job, start, size)).splitlines()
     return [line for line in lines[1 if start else 0 :] if line]
+
+
+def can_be_cloned(job: Job) -> bool:
+    return job.is_finished and job.type == DeployBlueprint.type
 
 
 def with_relations(jobs: QuerySet) -> QuerySet:
@@ -49,7 +56,7 @@ class JobSerializer(Linked):
     status = serializers.ChoiceField(Status.choices)
     worker_pid = serializers.IntegerField(allow_null=True)
     worker_hostname = serializers.CharField(allow_blank=True)
-    can_be_requeued = Fixed(False)
+    can_be_requeued = serializers.SerializerMethodField(help_text="Whether `clone/` applies.")
     created_date = Date(JOB_DATE, source="created")
     updated_date = Date(JOB_DATE, source="updated")
     start_date = Date(JOB_DATE, source="started", allow_null=True)
@@ -78,6 +85,9 @@ class JobSerializer(Linked):
             "servers": [],
             "log": link_under(job, "log", "Log"),
         }
+
+    def get_can_be_requeued(self, job: Job) -> bool:
+        return can_be_cloned(job)
 
     def get_tasks_done(self, job: Job) -> int:
         return sum(task.is_finished for task in (job, *job.subjobs.all()))
@@ -180,6 +190,16 @@ class Jobs(Collection):
         self.read(ResumeSerializer)
         resume_job(job, self.profile)
         return Response(self.show(JobSerializer, self.get_object()))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def clone(self, request: Request, id: str) -> Response:
+        """Order again, once, what a finished deploy job ordered. Gives the new job."""
+        job = self.get_object()
+        if not can_be_cloned(job):
+            raise Refused(f"{job} cannot be run again: only a finished Deploy Blueprint job can.")
+        order = place_again(self.profile, job.order, f"clone of {job.global_id}")
+        return Response(self.show(JobSerializer, order.job))
 
     @extend_schema(request=CancelSerializer, responses=CancelledSerializer)
     @action(detail=False, methods=["post"])

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from accounts.models import UserProfile
+from catalog.models import ServiceItem
 from jobs.handlers import HANDLERS
 from jobs.models import Job
 
@@ -31,6 +32,8 @@ Link = dict[str, str]
 
 
 def href(target: Any) -> str:
+    if isinstance(target, ServiceItem):
+        return f"{href(target.blueprint)}tierItems/{target.global_id}/"
     return f"{BASE}{_COLLECTIONS[target.ID_PREFIX]}/{target.global_id}/"
 
 

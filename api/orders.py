@@ -7,6 +7,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from api.deploying import IDEMPOTENCY_KEY, place_again
 from api.filtering import related
 from api.jobs import progress_messages
 from api.links import link, link_under, links
@@ -124,6 +125,13 @@ class Orders(Collection):
         """Cancel the order's jobs."""
         cancel_job(self.get_object().job, self.profile)
         return Response(self.show(OrderSerializer, self.get_object()))
+
+    @extend_schema(request=None, parameters=[IDEMPOTENCY_KEY])
+    @action(detail=True, methods=["post"])
+    def duplicate(self, request: Request, id: str) -> Response:
+        """Place a new order with the same answers. There is no cart, so it starts at once."""
+        order = place_again(self.profile, self.get_object(), request.headers.get(IDEMPOTENCY_KEY.name, ""))
+        return Response(self.show(OrderSerializer, order))
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

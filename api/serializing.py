@@ -1,10 +1,11 @@
 """What every serializer shares: camelCase names, `_links`, references, and CloudBolt's dates."""
 
+import json
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import Q
+from django.http import QueryDict
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError
@@ -12,6 +13,7 @@ from rest_framework.exceptions import ParseError
 from accounts.models import UserProfile
 from api.links import href, id_in, link
 from api.parsing import read_json
+from infrastructure.values import as_text
 
 LINK_SCHEMA = {"type": "object", "properties": {"href": {"type": "string"}, "title": {"type": "string"}}}
 LINKS_SCHEMA = {
@@ -41,13 +43,28 @@ class Shape(serializers.Serializer):
         return {camel(name): field for name, field in fields.items()}
 
     def to_internal_value(self, data: Any) -> Any:
-        """A misspelt field is refused, since to ignore it would do what the caller did not mean."""
-        names = data if isinstance(data, Mapping) else ()
-        if unknown := [name for name in names if name not in self.fields and data[name] not in (None, "")]:
-            known = ", ".join(name for name, field in self.fields.items() if not field.read_only)
-            message = f"There is no such field. The fields are: {known}."
-            raise serializers.ValidationError({name[:100]: [message] for name in unknown[:20]})
+        if isinstance(data, QueryDict):
+            # As a plain dict, since DRF takes a boolean that a form leaves out for false.
+            lists = {name for name, field in self.fields.items() if isinstance(field, serializers.ListField)}
+            data = {name: data.getlist(name) if name in lists else data[name] for name in data}
+        given = data.items() if isinstance(data, dict) else ()
+        if problems := [
+            (name[:100], [text]) for name, value in given if (text := self._problem(name, value))
+        ]:
+            raise serializers.ValidationError(dict(problems[:20]))
         return super().to_internal_value(data)
+
+    def _problem(self, name: str, value: Any) -> str:
+        """To ignore a misspelt field, or a setting that we lack, would do what the caller did not mean."""
+        field = self.fields.get(name)
+        if value in (None, ""):
+            return ""
+        if field is None:
+            known = ", ".join(name for name, field in self.fields.items() if not field.read_only)
+            return f"There is no such field. The fields are: {known}."
+        if isinstance(field, Fixed) and as_text(value) != as_text(field.value):
+            return f"In Terrashelf this is always {json.dumps(field.value)}."
+        return ""
 
     @property
     def profile(self) -> UserProfile:
@@ -136,3 +153,22 @@ class Reference(serializers.RelatedField):
 
     def to_representation(self, value: Any) -> str:
         return href(value)
+
+
+class OptionalReference(Reference):
+    def __init__(self, model: Any, **options: Any) -> None:
+        super().__init__(model, required=False, allow_null=True, **options)
+
+
+class References(serializers.ListField):
+    """Written as a list, which replaces the stored one, and read in `_links`."""
+
+    def __init__(self, model: Any, **options: Any) -> None:
+        super().__init__(child=Reference(model), write_only=True, required=False, max_length=1000, **options)
+
+
+class Secret(serializers.CharField):
+    """Never read back. It is kept if left out."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(write_only=True, required=False, allow_blank=True, **options)

@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from django.contrib.auth import authenticate
+from django.contrib.auth import authenticate, get_user
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, status
 from rest_framework.authentication import SessionAuthentication
-from rest_framework.exceptions import AuthenticationFailed, PermissionDenied, Throttled
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import NamedToken
-from accounts.throttling import TooManyFailures
 from accounts.tokens import (
     LONGEST_LIFE_DAYS,
     create_named_token,
@@ -44,30 +43,18 @@ class SignIn(Routes):
         return "Bearer"
 
     @extend_schema(request=SignInSerializer, responses=TokenSerializer, auth=[])
-    def create(self, request: Request) -> Response:
+    def sign_in(self, request: Request) -> Response:
         """Get a token for a username and password, or, with an empty body, for a browser's session."""
         given = self.read(SignInSerializer)
-        if not given and (session := self._session_user()):
-            return Response({"token": issue_token(session)})
+        if not given and isinstance(signed_in := get_user(request._request), User):
+            SessionAuthentication().enforce_csrf(request)
+            return Response({"token": issue_token(signed_in)})
         if "username" not in given or "password" not in given:
             raise AuthenticationFailed("Give a username and a password.")
-        try:
-            user = authenticate(request._request, username=_username(given), password=given["password"])
-        except TooManyFailures as error:
-            raise Throttled(error.seconds, "Too many failed sign-ins.") from None
+        user = authenticate(request._request, username=_username(given), password=given["password"])
         if not isinstance(user, User):
             raise AuthenticationFailed("The username or the password is wrong.")
         return Response({"token": issue_token(user)})
-
-    def initialize_request(self, request: Any, *args: Any, **kwargs: Any) -> Request:
-        self.browser_user = request.user  # DRF replaces it, having no authenticator here.
-        return super().initialize_request(request, *args, **kwargs)
-
-    def _session_user(self) -> User | None:
-        if not self.browser_user.is_authenticated:
-            return None
-        SessionAuthentication().enforce_csrf(self.request)
-        return self.browser_user
 
 
 def _username(given: dict[str, Any]) -> str:
@@ -86,7 +73,7 @@ def refuse_named_token(request: Request, what: str) -> None:
 
 class Refresh(Routes):
     @extend_schema(request=None, responses=TokenSerializer)
-    def create(self, request: Request) -> Response:
+    def refresh(self, request: Request) -> Response:
         """Exchange a sign-in token for one that lasts longer."""
         refuse_named_token(request, "get another token")
         return Response({"token": issue_token(self.profile.user)})
@@ -103,7 +90,10 @@ class NamedTokenSerializer(Linked):
 
 
 class NewNamedTokenSerializer(NamedTokenSerializer):
-    token = serializers.CharField(read_only=True, source="text", help_text="Shown only this once.")
+    token = serializers.SerializerMethodField(help_text="Shown only this once.")
+
+    def get_token(self, token: NamedToken) -> str:
+        return self.context["text"]
 
 
 class NamedTokens(mixins.DestroyModelMixin, Collection):
@@ -120,7 +110,7 @@ class NamedTokens(mixins.DestroyModelMixin, Collection):
         """Make a named token. Without `days` it lasts until it is revoked."""
         refuse_named_token(request, "get another token")
         token, text = create_named_token(self.profile, **self.read(NamedTokenSerializer))
-        return Response(self.show(NamedTokenSerializer, token) | {"token": text}, status.HTTP_201_CREATED)
+        return Response(NewNamedTokenSerializer(token, context={"text": text}).data, status.HTTP_201_CREATED)
 
     def perform_destroy(self, instance: NamedToken) -> None:
         revoke_named_token(instance, self.profile)

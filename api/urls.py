@@ -1,30 +1,66 @@
 from django.contrib.auth.decorators import login_not_required
-from django.urls import re_path
+from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
-from api import blueprints, environments, groups, jobs, orders, resource_actions, resources, tokens
+from api.blueprints import Blueprints, Catalog
+from api.build_items import BuildItems
+from api.environments import Environments
 from api.errors import no_such_route
+from api.groups import Groups
+from api.jobs import Jobs
+from api.orders import Orders
+from api.parameters import Parameters
+from api.resource_actions import ResourceActions
+from api.resource_handlers import ResourceHandlers
+from api.resource_types import ResourceTypes
+from api.resources import Resources
+from api.site import Engines, Histories, Settings
+from api.sources import Connections, Repositories
+from api.tokens import NamedTokens, Refresh, SignIn
+from api.users import Caller, Users
+from api.variable_maps import VariableMaps
+from api.views import ID_PATTERN
 
-ROUTES = {
-    "apiToken": tokens.SignIn,
-    "apiTokenRefresh": tokens.Refresh,
-    "apiTokens": tokens.NamedTokens,
-    "blueprints": blueprints.Blueprints,
-    "environments": environments.Environments,
-    "groups": groups.Groups,
-    "jobs": jobs.Jobs,
-    "orders": orders.Orders,
-    "resourceActions": resource_actions.ResourceActions,
-    "resources": resources.Resources,
+COLLECTIONS = {
+    "apiTokens": NamedTokens,
+    "blueprints": Blueprints,
+    f"blueprints/(?P<blueprint>{ID_PATTERN})/tierItems": BuildItems,
+    "catalog/blueprints": Catalog,
+    "connections": Connections,
+    "engines": Engines,
+    "environments": Environments,
+    "groups": Groups,
+    "histories": Histories,
+    "jobs": Jobs,
+    "orders": Orders,
+    "parameters": Parameters,
+    "resourceActions": ResourceActions,
+    "resourceHandlers": ResourceHandlers,
+    "resources": Resources,
+    "resourceTypes": ResourceTypes,
+    "sourceCodeRepositories": Repositories,
+    "users": Users,
+    "variableMaps": VariableMaps,
 }
+router = SimpleRouter()
+for prefix, routes in COLLECTIONS.items():
+    router.register(prefix, routes, basename=routes.__name__.lower())
 
 app_name = "api"
-router = SimpleRouter()
-for prefix, routes in ROUTES.items():
-    router.register(prefix, routes, basename=prefix)
-
 urlpatterns = [
+    path("apiToken/", SignIn.as_view({"post": "sign_in"}), name="token"),
+    path("apiTokenRefresh/", Refresh.as_view({"post": "refresh"}), name="refresh"),
+    path("user/", Caller.as_view({"get": "retrieve"}), name="user"),
+    path("user/password/", Caller.as_view({"post": "password"}), name="password"),
+    path(
+        "miscellaneousSettings/",
+        Settings.as_view({"get": "retrieve", "patch": "partial_update"}),
+        name="settings",
+    ),
     *router.urls,
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs/", SpectacularSwaggerView.as_view(url_name="api:schema"), name="docs"),
     re_path("", login_not_required(csrf_exempt(no_such_route)), name="no-such-route"),
 ]

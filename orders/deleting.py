@@ -24,9 +24,10 @@ def why_not_deletable(resource: Resource) -> str:
         return f"{resource} has already been deleted."
     if resource.lifecycle == Lifecycle.DELETING:
         return f"{resource} is already being deleted."
-    job = _active_job(resource) if resource.lifecycle == Lifecycle.PROV else None
-    if job and not job.tree().filter(status=Status.PAUSED).exists():
-        return f"The job {job} is still running. Wait for it, or cancel it, then delete."
+    # Filtered here, so that a list of resources can prefetch these rows.
+    for job in resource.jobs.all() if resource.lifecycle == Lifecycle.PROV else []:
+        if not job.ended and all(step.status != Status.PAUSED for step in job.descendants.all()):
+            return f"The job {job} is still running. Wait for it, or cancel it, then delete."
     return ""
 
 

@@ -59,7 +59,7 @@ def preview_maps(
     context = with_handler(context, environment.resource_handler)
     secret = Parameter.secret_names() | {parameter.name for parameter in wanted if parameter.is_secret}
     rows = [
-        _row(key, origins[key], value, context, reads_secret(value, secret) or _is_secret_key(key, module))
+        _row(key, origins[key], value, context, reads_secret(value, secret) or is_secret_key(key, module))
         for key, value in merged.items()
     ]
     is_open = {parameter.name: only_option(parameter) is None for parameter in wanted}
@@ -83,7 +83,7 @@ def _not_made_yet(name: str) -> SimpleNamespace:
     return SimpleNamespace(**{field: f"<{name}.{field}>" for field in ("id", "global_id", "name")})
 
 
-def _is_secret_key(key: str, module: Module) -> bool:
+def is_secret_key(key: str, module: Module) -> bool:
     if not key.startswith(VARIABLE_PREFIX):
         return bool(CREDENTIAL_KEY.search(key))
     variable = module.variables.get(key.removeprefix(VARIABLE_PREFIX))

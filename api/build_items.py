@@ -1,0 +1,170 @@
+"""A blueprint's build items, which CloudBolt's routes call tier items. For admins."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from rest_framework import serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.editing import Editable, Managed, assigned
+from api.links import link, links
+from api.secrets import Values, shown_map, values_to_store, with_stored
+from api.serializing import JsonObject, LinkField, OptionalReference, Reference, References, Shape
+from api.views import ID_PATTERN, IsAdmin
+from catalog.models import ResourceType, ServiceBlueprint
+from catalog.publishing import attach_environment, detach_environment
+from infrastructure.models import Environment
+from terraform_ops.build_items import fetch_again, remove_item, save_item
+from terraform_ops.item_warnings import item_warnings
+from terraform_ops.models import ConnectionInfo, Repository
+from terraform_ops.publishing import Item
+from variable_maps.models import VariableMap
+
+
+class VariableSerializer(Shape):
+    name = serializers.CharField()
+    type = serializers.CharField(allow_blank=True)
+    required = serializers.BooleanField()  # type: ignore[assignment]
+    sensitive = serializers.BooleanField()
+    description = serializers.CharField(allow_blank=True)
+
+
+class BuildItemSerializer(Editable):
+    key = serializers.CharField(read_only=True, help_text="Its name in a deploy request.")
+    tier_type = serializers.CharField(read_only=True)
+    timeout = serializers.DecimalField(10, 4, required=False, coerce_to_string=False, help_text="Minutes.")
+    local_variable_map = JsonObject(required=False)
+    zip_name = serializers.CharField(source="uploaded_zip.name", read_only=True, allow_null=True)
+    zip_file = serializers.FileField(source="uploaded_zip", write_only=True, required=False)
+    repository = OptionalReference(Repository, write_only=True)
+    connection = OptionalReference(ConnectionInfo, write_only=True)
+    resource_type = Reference(ResourceType, write_only=True, required=False)
+    variable_maps = References(VariableMap, help_text="In the order in which they merge.")
+    environments = References(Environment, help_text="Those that stay keep their predefined parameters.")
+
+    class Meta:
+        model = Item
+        fields = [
+            "name", "description", "deploy_seq", "rate", "resource_name_template", "source_kind", "url",
+            "ref", "directory", "subdirectory", "refresh_on_order", "version", "confirm_plan", "on_timeout",
+            "source_status", "source_error", "commit",
+        ]  # fmt: skip
+        read_only_fields = ["deploy_seq"]
+
+    def links(self, item: Item) -> dict[str, Any]:
+        return {
+            "blueprint": link(item.blueprint),
+            "resourceType": link(item.resource_type),
+            "repository": link(item.repository),
+            "connection": link(item.connection),
+            "variableMaps": links(found.variable_map for found in item.map_links.all()),
+            "environments": links(attachment.environment for attachment in item.attachments.all()),
+            "prepareJob": link(item.prepare_job),
+        }
+
+    def to_representation(self, instance: Item) -> dict[str, Any]:
+        local_map = shown_map(instance.local_variable_map, instance.module)
+        return super().to_representation(instance) | {"localVariableMap": local_map}
+
+
+class BuildItemDetailSerializer(BuildItemSerializer):
+    warnings = serializers.SerializerMethodField()
+    variables = serializers.SerializerMethodField(help_text="What its source declares.")
+
+    def get_warnings(self, item: Item) -> list[str]:
+        return item_warnings(item)
+
+    @extend_schema_field(VariableSerializer(many=True))
+    def get_variables(self, item: Item) -> Any:
+        return VariableSerializer(list(item.module.variables.values()), many=True).data
+
+
+class AttachSerializer(Shape):
+    environment = Reference(Environment)
+    parameters = JsonObject(required=False, help_text="Its predefined parameters there. Replaces them all.")
+
+
+class AttachmentSerializer(Shape):
+    environment = LinkField()
+    parameters = Values()
+
+
+@extend_schema(parameters=[OpenApiParameter("blueprint", str, "path")], tags=["tierItems"])
+class BuildItems(Managed):
+    """A blueprint's Terraform Operations. Saving a source starts `_links.prepareJob`, which checks it."""
+
+    queryset = Item.objects.select_related(
+        "blueprint", "resource_type", "repository", "connection", "uploaded_zip", "prepared", "prepare_job"
+    ).defer("uploaded_zip__data", "prepared__tree")
+    permission_classes = [IsAdmin]
+    filter_fields = {**Managed.filter_fields, "sourceKind": "source_kind", "sourceStatus": "source_status"}
+
+    def get_serializer_class(self) -> Any:
+        return BuildItemSerializer if self.action == "list" else BuildItemDetailSerializer
+
+    def get_queryset(self) -> QuerySet:
+        items = super().get_queryset().filter(blueprint=self._blueprint())
+        return items.prefetch_related("map_links__variable_map", "attachments__environment")
+
+    def new(self) -> Item:
+        return Item(blueprint=self._blueprint())
+
+    def save(self, instance: Item, given: dict[str, Any]) -> None:
+        if "local_variable_map" in given:
+            stored = instance.local_variable_map
+            given["local_variable_map"] = with_stored(
+                given["local_variable_map"], stored, "local_variable_map"
+            )
+        environments = given.pop("environments", None)
+        apart = {"variable_maps": given.pop("variable_maps", None), "upload": given.pop("uploaded_zip", None)}
+        save_item(assigned(instance, given), self.profile, **apart)
+        if environments is not None:
+            attached = set(instance.enabled_environments.all())
+            for environment in attached.difference(environments):
+                detach_environment(instance, environment, self.profile)
+            for environment in set(environments) - attached:
+                attach_environment(instance, environment, {}, self.profile)
+
+    def remove(self, instance: Item) -> None:
+        remove_item(instance, self.profile)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def fetch(self, request: Request, **path: str) -> Response:
+        """Fetch and prepare its source again."""
+        item = self.get_object()
+        fetch_again(item, self.profile)
+        return Response(self.shown_afresh(item))
+
+    @extend_schema(responses=AttachmentSerializer(many=True))
+    @action(detail=True, filter_backends=[])
+    def environments(self, request: Request, **path: str) -> Response:
+        """The environments that are attached, each with its predefined parameters."""
+        return self.page_of(AttachmentSerializer, self.get_object().attachments.all())
+
+    @extend_schema(request=AttachSerializer, responses=AttachmentSerializer)
+    @environments.mapping.post
+    def attach(self, request: Request, **path: str) -> Response:
+        """Attach an environment, or change its predefined parameters."""
+        item, given = self.get_object(), self.read(AttachSerializer)
+        stored = item.predefined_parameters(given["environment"])
+        values = values_to_store(given.get("parameters", stored), stored)
+        attachment = attach_environment(item, given["environment"], values, self.profile)
+        return Response(self.show(AttachmentSerializer, attachment))
+
+    @extend_schema(parameters=[OpenApiParameter("environment", str, "path")], responses={204: None})
+    @action(detail=True, methods=["delete"], url_path=f"environments/(?P<environment>{ID_PATTERN})")
+    def detach(self, request: Request, environment: str, **path: str) -> Response:
+        """Detach an environment. What was deployed there is untouched."""
+        item = self.get_object()
+        detach_environment(
+            item, get_object_or_404(item.enabled_environments, global_id=environment), self.profile
+        )
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+    def _blueprint(self) -> ServiceBlueprint:
+        return get_object_or_404(ServiceBlueprint, global_id=self.kwargs["blueprint"])

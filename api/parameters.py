@@ -1,0 +1,47 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from api.editing import Editable, Managed, assigned
+from api.secrets import with_stored
+from api.views import IsAdmin
+from infrastructure.models import Parameter
+from terraform_ops.usage import save_parameter
+from tfengine.masking import SENSITIVE
+
+
+class ParameterSerializer(Editable):
+    default = serializers.JSONField(required=False, allow_null=True)
+    options = serializers.ListField(child=serializers.JSONField(), required=False, max_length=10_000)
+
+    class Meta:
+        model = Parameter
+        fields = [
+            "name",
+            "label",
+            "description",
+            "type",
+            "required",
+            "allow_multiple",
+            "minimum",
+            "maximum",
+            "pattern",
+        ]
+
+    def to_representation(self, instance: Parameter) -> dict[str, Any]:
+        is_hidden = instance.is_secret and instance.default is not None
+        return super().to_representation(instance) | ({"default": SENSITIVE} if is_hidden else {})
+
+
+class Parameters(Managed):
+    """The definitions of parameters. For admins."""
+
+    queryset = Parameter.objects.all()
+    serializer_class = ParameterSerializer
+    permission_classes = [IsAdmin]
+    filter_fields = {**Managed.filter_fields, "label": "label", "type": "type", "required": "required"}
+
+    def save(self, instance: Parameter, given: dict[str, Any]) -> None:
+        if "default" in given:
+            given |= with_stored({"default": given["default"]}, {"default": instance.default}, "default")
+        save_parameter(assigned(instance, given), self.profile)

@@ -1,0 +1,148 @@
+"""What a deploy request must hold, from the same questions as the order form."""
+
+from math import ceil, floor
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from accounts.models import Group
+from api.deploying import ItemRequests
+from api.links import href, links
+from api.serializing import LINK_SCHEMA, JsonObject, LinkField, OptionalReference, Reference, Shape
+from catalog.models import ServiceBlueprint
+from infrastructure.models import Environment, Parameter
+from orders.models import Order
+from orders.placing import ItemRequest
+from orders.questions import ItemQuestions, OrderQuestions, Question, order_questions
+
+
+class SchemaRequestSerializer(Shape):
+    group = Reference(Group)
+    environment = OptionalReference(Environment, help_text="For each item that has it.")
+    deployment_items = ItemRequests(required=False, help_text="An environment for each item.")
+
+
+class SampleRequestSerializer(SchemaRequestSerializer):
+    group = OptionalReference(Group)
+    order = OptionalReference(Order, name_field=None, help_text="Take the group and answers from this order.")
+
+
+class ConstraintsSerializer(Shape):
+    minimum = serializers.FloatField(allow_null=True)
+    maximum = serializers.FloatField(allow_null=True)
+    pattern = serializers.CharField(allow_blank=True)
+
+
+class QuestionSerializer(Shape):
+    label = serializers.CharField(source="parameter.title")  # type: ignore[assignment]
+    description = serializers.CharField(source="parameter.description", allow_blank=True)
+    type = serializers.SerializerMethodField(help_text="A parameter type, or ANY.")
+    required = serializers.BooleanField(source="is_required")  # type: ignore[assignment]
+    allow_multiple = serializers.BooleanField(source="parameter.allow_multiple")
+    options = serializers.ListField(source="parameter.options", child=serializers.JSONField())
+    constraints = ConstraintsSerializer(source="parameter")
+    is_provided = serializers.SerializerMethodField(help_text="A value applies if you give none.")
+    provided_value = serializers.SerializerMethodField(help_text="That value, unless it is secret.")
+
+    def get_type(self, question: Question) -> str:
+        return question.parameter.type or "ANY"
+
+    def get_is_provided(self, question: Question) -> bool:
+        return question.suggestion is not None
+
+    @extend_schema_field(serializers.JSONField(allow_null=True))
+    def get_provided_value(self, question: Question) -> Any:
+        return None if question.parameter.is_secret else question.suggestion
+
+
+@extend_schema_field(serializers.DictField(child=QuestionSerializer()))
+class Questions(serializers.ReadOnlyField):
+    def to_representation(self, questions: list[Question]) -> dict[str, Any]:
+        return {question.name: QuestionSerializer(question).data for question in questions}
+
+
+class ItemSchemaSerializer(Shape):
+    name = serializers.CharField(source="item.name")
+    tier_type = serializers.CharField(source="item.tier_type")
+    environment = LinkField(help_text="The one for which these parameters are asked.")
+    enabled_environments = serializers.SerializerMethodField()
+    parameters = Questions(source="questions")
+
+    @extend_schema_field({"type": "array", "items": LINK_SCHEMA})
+    def get_enabled_environments(self, part: ItemQuestions) -> Any:
+        return links(part.environments)
+
+
+class DeploymentSchemaSerializer(Shape):
+    parameters = Questions(source="shared")
+    deployment_items = serializers.SerializerMethodField()
+
+    @extend_schema_field(serializers.DictField(child=ItemSchemaSerializer()))
+    def get_deployment_items(self, asked: OrderQuestions) -> dict[str, Any]:
+        return {part.item.key: ItemSchemaSerializer(part).data for part in asked.items}
+
+
+class SamplePayloadSerializer(Shape):
+    group = serializers.CharField()
+    parameters = JsonObject()
+    deployment_items = JsonObject()
+
+
+def questions_for(blueprint: ServiceBlueprint, group: Group, request: dict[str, Any]) -> OrderQuestions:
+    """Questions depend on the environment, so an item with none chosen takes its first."""
+    items: dict[str, ItemRequest] = request.get("deployment_items") or {}
+    wanted = getattr(request.get("environment"), "global_id", None)
+    enabled = {
+        item.key: [environment.global_id for environment in item.enabled_environments.open_to([group])]
+        for item in blueprint.items()
+    }
+    if wanted and not any(wanted in found for found in enabled.values()):
+        raise serializers.ValidationError({"environment": f"No item of {blueprint} can use it for {group}."})
+    chosen = {key: wanted if wanted in found else next(iter(found), None) for key, found in enabled.items()}
+    for key, item in items.items():
+        if key not in enabled or (item.environment and item.environment not in enabled[key]):
+            message = f"{blueprint} has no such item, or the item cannot use this environment for {group}."
+            raise serializers.ValidationError({f"deploymentItems.{key}": message})
+        chosen[key] = item.environment or chosen[key]
+    return order_questions(blueprint, group, chosen)
+
+
+def sample_payload(
+    asked: OrderQuestions, group: Group, shared: dict[str, Any], items: dict[str, ItemRequest]
+) -> dict[str, Any]:
+    """A deploy request with these answers, and an example for each other question."""
+
+    def answers(questions: list[Question], given: dict[str, Any]) -> dict[str, Any]:
+        return {question.name: given.get(question.name, _example(question)) for question in questions}
+
+    return {
+        "group": href(group),
+        "parameters": answers(asked.shared, shared),
+        "deploymentItems": {
+            part.item.key: {
+                "environment": href(part.environment) if part.environment else None,
+                "parameters": answers(part.questions, items.get(part.item.key, ItemRequest()).parameters),
+            }
+            for part in asked.items
+        },
+    }
+
+
+def _example(question: Question) -> Any:
+    """A secret stays null, so that nothing is deployed with a password that everyone knows."""
+    parameter = question.parameter
+    if parameter.is_secret:
+        return None
+    if question.suggestion is not None or not question.is_required:
+        return question.suggestion
+    value = parameter.options[0] if parameter.options else _example_of_type(parameter)
+    return [value] if parameter.allow_multiple else value
+
+
+def _example_of_type(parameter: Parameter) -> Any:
+    least, most = parameter.minimum, parameter.maximum
+    if parameter.type in (Parameter.Type.INT, Parameter.Type.DEC):
+        number = least if least is not None else min(1, 1 if most is None else most)
+        return number if parameter.type == Parameter.Type.DEC else (floor if least is None else ceil)(number)
+    return {"BOOL": False, "JSON": {}}.get(parameter.type, "example")

@@ -1,0 +1,79 @@
+"""The instance as a whole: its settings, its engines and its audit log."""
+
+from django.db import transaction
+from rest_framework import mixins, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.serializing import Date, Shape
+from api.views import IsAdmin, Routes
+from common.models import AuditEvent, SiteSettings
+from terraform_ops.configuring import change_global_version, set_operations_enabled
+from terraform_ops.engines import engine_names
+
+
+class SettingsSerializer(Shape):
+    terraform_version = serializers.CharField(
+        source="default_engine", required=False, allow_blank=True, help_text="A name from `engines/`."
+    )
+    terraform_operations_enabled = serializers.BooleanField(required=False)
+
+
+class Settings(Routes):
+    serializer_class = SettingsSerializer
+    permission_classes = [IsAdmin]
+
+    def retrieve(self, request: Request) -> Response:
+        """Miscellaneous Settings."""
+        return Response(self.show(SettingsSerializer, SiteSettings.load()))
+
+    def partial_update(self, request: Request) -> Response:
+        """A new global version prepares again the build items that follow it."""
+        given = self.read(SettingsSerializer)
+        with transaction.atomic():
+            if "terraform_operations_enabled" in given:
+                set_operations_enabled(given["terraform_operations_enabled"], self.profile)
+            if "default_engine" in given:
+                change_global_version(given["default_engine"], self.profile)
+        return self.retrieve(request)
+
+
+class EngineSerializer(Shape):
+    name = serializers.CharField()
+    is_global = serializers.BooleanField()
+
+
+class Engines(Routes):
+    serializer_class = EngineSerializer
+    permission_classes = [IsAdmin]
+    filter_backends = []
+
+    def list(self, request: Request) -> Response:
+        """The installed Terraform and OpenTofu binaries."""
+        chosen = SiteSettings.load().default_engine
+        return self.page_of(
+            EngineSerializer, [{"name": name, "is_global": name == chosen} for name in engine_names()]
+        )
+
+
+class HistorySerializer(Shape):
+    time = Date()
+    username = serializers.CharField()
+    action = serializers.CharField()
+    subject_id = serializers.CharField()
+    subject_name = serializers.CharField(allow_blank=True)
+
+
+class Histories(mixins.ListModelMixin, Routes):
+    """The audit log, newest first. For admins."""
+
+    queryset = AuditEvent.objects.all()
+    serializer_class = HistorySerializer
+    permission_classes = [IsAdmin]
+    filter_fields = {
+        "time": "time",
+        "username": "username",
+        "action": "action",
+        "subjectId": "subject_id",
+        "subjectName": "subject_name",
+    }

@@ -1,0 +1,106 @@
+from typing import Any
+
+from django.contrib.auth import authenticate
+from django.contrib.auth.models import User
+from django.contrib.auth.password_validation import validate_password
+from django.db.models import Q, QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import Group, Membership, Role, UserProfile
+from accounts.users import save_user
+from api.editing import Managed, assigned
+from api.filtering import related
+from api.links import link
+from api.serializing import LINK_SCHEMA, Linked, Reference, Secret, Shape
+from api.views import Routes
+
+
+@extend_schema_field({"oneOf": [LINK_SCHEMA, {"type": "string"}]})
+class GroupLink(Reference):
+    def use_pk_only_optimization(self) -> bool:
+        return False
+
+    def to_representation(self, value: Any) -> Any:
+        return link(value)
+
+
+class RoleSerializer(Shape):
+    group = GroupLink(Group)
+    role = serializers.ChoiceField(Role.choices)
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        # In a PATCH, DRF makes even nested fields optional.
+        if len(given) < 2:
+            raise serializers.ValidationError("Give a group and a role.")
+        return given
+
+
+class UserSerializer(Linked):
+    username = serializers.CharField(source="user.username", max_length=150)
+    name = serializers.CharField(source="full_name", read_only=True)
+    first_name = serializers.CharField(source="user.first_name", required=False, allow_blank=True)
+    last_name = serializers.CharField(source="user.last_name", required=False, allow_blank=True)
+    email = serializers.CharField(source="user.email", required=False, allow_blank=True)
+    is_admin = serializers.BooleanField(source="user.is_superuser", required=False)
+    is_active = serializers.BooleanField(source="user.is_active", required=False)
+    password = Secret(max_length=4096, trim_whitespace=False)
+    roles = RoleSerializer(many=True, required=False, help_text="Replaces all that the person has.")
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        instance.roles = [held for held in instance.memberships.all() if self.profile.has_role(held.group_id)]
+        return super().to_representation(instance)
+
+
+class Users(Managed):
+    """You, and the people in your groups. An admin sees and changes all."""
+
+    queryset = UserProfile.objects.select_related("user").prefetch_related("memberships__group")
+    serializer_class = UserSerializer
+    filter_fields = {
+        "id": "global_id",
+        "name": "user__username",
+        "username": "user__username",
+        "email": "user__email",
+        "isActive": "user__is_active",
+        "isAdmin": "user__is_superuser",
+        **related("groups", "memberships__group", title=""),
+    }
+
+    def get_queryset(self) -> QuerySet:
+        if self.profile.is_admin:
+            return super().get_queryset()
+        colleagues = Membership.objects.filter(group__in=self.profile.group_ids()).values("profile")
+        return super().get_queryset().filter(Q(pk=self.profile.pk) | Q(pk__in=colleagues))
+
+    def save(self, instance: UserProfile, given: dict[str, Any]) -> None:
+        user = assigned(instance.user if instance.pk else User(), given.get("user", {}))
+        roles = [(held["group"], held["role"]) for held in given["roles"]] if "roles" in given else None
+        instance.pk = save_user(user, self.profile, password=given.get("password", ""), roles=roles).pk
+
+
+class PasswordSerializer(Shape):
+    old_password = serializers.CharField(trim_whitespace=False, max_length=4096)
+    new_password = serializers.CharField(
+        trim_whitespace=False, max_length=4096, validators=[validate_password]
+    )
+
+
+class Caller(Routes):
+    serializer_class = UserSerializer
+
+    def retrieve(self, request: Request) -> Response:
+        """You."""
+        return Response(self.show(UserSerializer, self.profile))
+
+    @extend_schema(request=PasswordSerializer, responses={204: None})
+    def password(self, request: Request) -> Response:
+        """Change your password. Your sign-in tokens and sessions end; your named tokens do not."""
+        given, user = self.read(PasswordSerializer), self.profile.user
+        if not authenticate(request._request, username=user.username, password=given["old_password"]):
+            raise serializers.ValidationError({"oldPassword": "This is not your password."})
+        user.set_password(given["new_password"])
+        user.save(update_fields=["password"])
+        return Response(status=status.HTTP_204_NO_CONTENT)
