@@ -14,6 +14,7 @@ usage: terrashelf COMMAND [--help]
   load, dump  Read or write the catalog file
   engines     Install and list Terraform and OpenTofu versions
   providers   Install and list providers in the mirror
+  onboard     Take over what Terraform built elsewhere, from its state
   web         Run only the web server
   worker      Run only a worker
   beat        Run only the scheduler

@@ -14,4 +14,6 @@ urlpatterns = [
     path("", include("jobs.urls")),
     path("", include("orders.urls")),
     path("", include("terraform_ops.urls")),
+    path("", include("terraform_ops.servers.urls")),
+    path("", include("terraform_ops.onboarding.urls")),
 ]

@@ -77,6 +77,10 @@ class Resource(HasAttributes, GlobalIdModel):
         if lifecycle == Lifecycle.HISTORICAL:
             self.server_set.update(status=Server.Status.HISTORICAL, power_status=Power.UNKNOWN)
 
+    def servers(self) -> Any:
+        """Its own, and those of its sub-resources."""
+        return Server.objects.filter(models.Q(resource=self) | models.Q(resource__parent_resource=self))
+
     def live_sub_resources(self) -> Any:
         """Newest first, which is the order in which they are destroyed."""
         return self.sub_resources.exclude(lifecycle=Lifecycle.HISTORICAL)

@@ -51,5 +51,6 @@ def provider_moves(named: set[str], packages: list[str]) -> dict[str, str]:
             moves[address] = next((one for one in locked if one.endswith(f"/{kind}")), f"hashicorp/{kind}")
         elif address.startswith(PUBLIC_HOSTS):
             twins = (f"{host}/{namespace}/{kind}" for host in PUBLIC_HOSTS)
-            moves |= {address: twin for twin in twins if twin in locked}
+            if twin := next((one for one in twins if one in locked), None):
+                moves[address] = twin
     return moves

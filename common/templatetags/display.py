@@ -12,8 +12,8 @@ from django.utils.html import format_html
 register = Library()
 
 _TONES = {
-    "good": ("SUCCESS", "READY"),
-    "bad": ("FAILURE", "FAILED", "PROVFAILED", "DELETEFAILED"),
+    "good": ("SUCCESS", "READY", "POWERON"),
+    "bad": ("FAILURE", "FAILED", "PROVFAILED", "DELETEFAILED", "MISSING"),
     "busy": ("RUNNING", "QUEUED", "PENDING", "PROV", "DELETING", "TO_CANCEL"),
     "waiting": ("PAUSED",),
 }

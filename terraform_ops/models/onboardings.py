@@ -15,3 +15,9 @@ class Onboarding(models.Model):
 
     def __str__(self) -> str:
         return f"Onboarding of {self.deployment}"
+
+    @property
+    def agrees(self) -> bool:
+        """Whether the last plan ran, and would change nothing."""
+        plan = self.job.run.plan if self.job else None
+        return plan is not None and not (plan["add"] or plan["change"] or plan["destroy"])

@@ -52,17 +52,21 @@ class Onboarded:
     jobs: list[Job]  # A plan for each state, queued on its sub-resource.
 
 
+def items_of(blueprint: ServiceBlueprint) -> list[Item]:
+    return list(Item.objects.filter(blueprint=blueprint))
+
+
 def onboard(
-    by: UserProfile,
+    by: UserProfile | None,
     blueprint: ServiceBlueprint,
     group: Group,
     owner: UserProfile,
     states: list[ItemState],
     name: str = "",
 ) -> Onboarded:
-    """For the page, the command and the API. Raises PermissionDenied or Refused."""
+    """Raises PermissionDenied or Refused. `by` is None for a command, which is recorded as the owner's."""
     # A state can name anything that the environment's credentials reach, and Delete would destroy it.
-    if not by.is_admin:
+    if by and not by.is_admin:
         raise PermissionDenied("Only an admin can onboard a state.")
     if not states:
         raise Refused("Give a state for at least one build item.")
@@ -82,8 +86,8 @@ def onboard(
             for given in sorted(states, key=lambda given: (given.item.deploy_seq, given.item.pk))
         ]
         resource.move_to(Lifecycle.ACTIVE)
-        AuditEvent.record(by.user, "resource onboarded", resource)
-        return Onboarded(resource, [start_check(part.deployment, by) for part in parts])
+        AuditEvent.record((by or owner).user, "resource onboarded", resource)
+        return Onboarded(resource, [start_check(part.deployment, by or owner) for part in parts])
 
 
 def adopt_state(given: ItemState, group: Group, owner: UserProfile, resource: Resource) -> Resource:

@@ -129,12 +129,8 @@ class CheckOnboarded(JobHandler):
         return TerraformDeploy().panel_context(job)
 
 
-def agrees(plan: dict[str, Any]) -> bool:
-    return not (plan["add"] or plan["change"] or plan["destroy"])
-
-
 def _verdict(plan: dict[str, Any]) -> str:
-    if agrees(plan):
+    if not (plan["add"] or plan["change"] or plan["destroy"]):
         return "The source, the values and the state agree."
     verdict = (
         f"The source, the values and the state do not agree: a run would add {plan['add']}, "
@@ -151,6 +147,6 @@ def _why_no_plan(deployment: Deployment, errors: str) -> str:
             "The plan could not run: the source's version of a provider cannot read this state, and a Delete "
             "would fail too. An old state must first be refreshed with the provider versions in between."
         )
-    if missing := missing_names(deployment):
-        return f"The plan could not run. These have no value: {', '.join(missing)}."
+    if missing_names(deployment):
+        return "The plan could not run, and some values are missing."
     return "The plan could not run, and a Delete may fail in the same way."

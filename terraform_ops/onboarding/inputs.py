@@ -11,7 +11,7 @@ from infrastructure.models import Parameter
 from infrastructure.values import clean_value, undefined_parameter
 from resources.attributes import secret_among
 from terraform_ops.deployments import render_inputs
-from terraform_ops.models import Deployment
+from terraform_ops.models import Deployment, TerraformOperationBlueprintItem
 from terraform_ops.wanted import wanted_parameters
 from tfengine.environment import VARIABLE_PREFIX
 from tfengine.masking import Redactor, strings_in
@@ -42,6 +42,10 @@ def parameters_of(variable_map: dict[str, Any], module: Module) -> list[Paramete
     defined = Parameter.objects.in_bulk(held, field_name="name")
     found |= {name: defined.get(name) or undefined_parameter(name) for name in held}
     return list(found.values())
+
+
+def parameters_to_ask(item: TerraformOperationBlueprintItem) -> list[Parameter]:
+    return parameters_of(completed_map(item.merged_map()[0], item.module), item.module)
 
 
 def cleaned(given: dict[str, Any], wanted: list[Parameter]) -> dict[str, Any]:
@@ -86,19 +90,15 @@ def revealing(values: dict[str, Any], state: State) -> set[str]:
 
 
 def missing_names(deployment: Deployment) -> list[str]:
-    module, missing = deployment.prepared.module, []
+    module, context, missing = deployment.prepared.module, deployment.context, []
     for key, template in deployment.variable_map.items():
         if not _can_be_left_out(key, template, module):
             missing += [
                 name
                 for holder, name, is_optional in _uses(template)
-                if not is_optional and value_of(deployment, name, holder) is None
+                if not is_optional and (context[holder] if holder else context).get(name) is None
             ]
     return list(dict.fromkeys(missing))
-
-
-def value_of(deployment: Deployment, name: str, holder: str = "") -> Any:
-    return (deployment.context[holder] if holder else deployment.context).get(name)
 
 
 def _can_be_left_out(key: str, template: Any, module: Module) -> bool:

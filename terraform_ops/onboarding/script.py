@@ -1,0 +1,31 @@
+"""A script for onboarding many states, filled in for one blueprint."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from accounts.models import Group, UserProfile
+from catalog.models import ServiceBlueprint
+from terraform_ops.onboarding.adopting import items_of
+from terraform_ops.onboarding.inputs import parameters_to_ask
+
+_templates = Environment(
+    loader=PackageLoader("terraform_ops.onboarding", "."),
+    undefined=StrictUndefined,
+    keep_trailing_newline=True,
+    trim_blocks=True,
+)
+_templates.filters["python"] = repr
+
+
+def onboarding_script(blueprint: ServiceBlueprint, owner: UserProfile) -> str:
+    group = blueprint.groups.first() or Group.objects.first()
+    items = [
+        {
+            "name": item.name,
+            "environment": str(item.enabled_environments.open_to([group] if group else []).first() or ""),
+            "parameters": [parameter.name for parameter in parameters_to_ask(item)],
+        }
+        for item in items_of(blueprint)
+    ]
+    return _templates.get_template("script.py.j2").render(
+        blueprint=blueprint, group=str(group or ""), owner=owner.username, items=items
+    )
