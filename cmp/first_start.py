@@ -16,12 +16,18 @@ DEMO_PROVIDERS = (("random", "3.9.0"), ("tls", "4.3.0"))
 
 
 def ensure_admin() -> str | None:
-    """Returns what to tell the person about signing in, if `admin` was made just now."""
-    if User.objects.filter(username="admin").exists():
+    """Returns what to tell the person about signing in, if `admin` got a password just now."""
+    # A dumped catalog brings its users without their passwords.
+    user, is_new = User.objects.get_or_create(
+        username="admin", defaults={"is_superuser": True, "is_staff": True}
+    )
+    if not is_new and user.has_usable_password():
         return None
     given = os.environ.get("TERRASHELF_ADMIN_PASSWORD")
     password = given or secrets.token_urlsafe(12)
-    UserProfile.of(User.objects.create_superuser("admin", password=password))
+    user.set_password(password)
+    user.save()
+    UserProfile.of(user)
     if given:
         return "Sign in as admin, with the password in TERRASHELF_ADMIN_PASSWORD."
     return (

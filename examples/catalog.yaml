@@ -18,7 +18,7 @@ parameters:
     options: [public, private, database]
     default: [public, private]
   - name: host_name
-    description: The environment's domain is added to it.
+    description: Lower-case letters, digits and hyphens. The environment's domain is added to it.
     required: true
     pattern: "[a-z0-9]([a-z0-9-]*[a-z0-9])?"
     maximum: 40

@@ -144,7 +144,7 @@ def _constrained(parameter: Parameter, value: Any) -> Any:
     if isinstance(value, str):
         measure, unit = len(value), " characters"
         if parameter.pattern and not re.fullmatch(parameter.pattern, value):
-            raise ValidationError(f"This must match the pattern {parameter.pattern}.")
+            raise ValidationError(f"This must match the pattern {parameter.pattern}")
     elif parameter.type in (Type.INT, Type.DEC):
         measure, unit = value, ""
     else:
