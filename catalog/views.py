@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, render
 
 from accounts.access import profile_of
 from accounts.models import Group
+from catalog.first_steps import first_steps
 from catalog.models import ServiceBlueprint
 from common.listing import SearchFilterSet, listing
 
@@ -36,7 +37,8 @@ def catalog(request: HttpRequest) -> HttpResponse:
     blueprints = ServiceBlueprint.objects.visible_to(profile).with_items().order_by("status", "name")
     context = listing(request, blueprints, BlueprintFilters, size=24)
     may_order = Group.objects.ordering_for(profile).exists()
-    return render(request, "catalog/list.html", {**context, "may_order": may_order})
+    steps = first_steps() if profile.is_admin else []
+    return render(request, "catalog/list.html", {**context, "may_order": may_order, "steps": steps})
 
 
 def overview(request: HttpRequest, global_id: str) -> HttpResponse:

@@ -22,9 +22,7 @@ def item_warnings(item: Item) -> list[str]:
     ]
     found += _undeclared(module, origins)
     if module.backend:
-        found.append(
-            f"The source's {module.backend} backend is not used. Terrashelf keeps each deployment's state itself."
-        )
+        found.append(f"The source's {module.backend} backend is not used. Terrashelf keeps the state itself.")
     found += [
         f"Terrashelf could not read {name}, so it knows nothing of the variables there. "
         "Terraform still reads the file."

@@ -10,6 +10,7 @@ from infrastructure.models import Environment, Parameter
 from terraform_ops.deployments import CREDENTIAL_KEY
 from terraform_ops.models.items import LOCAL_MAP
 from terraform_ops.publishing import Item
+from terraform_ops.secrecy import sensitive_names
 from terraform_ops.wanted import wanted_parameters
 from tfengine.environment import VARIABLE_PREFIX
 from tfengine.masking import SENSITIVE
@@ -57,7 +58,8 @@ def preview_maps(
         **{name: _not_made_yet(name) for name in ("order", "resource", "job")},
     )
     context = with_handler(context, environment.resource_handler)
-    secret = Parameter.secret_names() | {parameter.name for parameter in wanted if parameter.is_secret}
+    secret = {parameter.name for parameter in wanted if parameter.is_secret}
+    secret |= Parameter.secret_names() | sensitive_names()
     rows = [
         _row(key, origins[key], value, context, reads_secret(value, secret) or is_secret_key(key, module))
         for key, value in merged.items()

@@ -1,0 +1,60 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+
+from accounts.models import Group, Role, UserProfile
+from accounts.users import save_user
+from common.forms import WorkflowModelForm
+from common.widgets import Rows
+
+
+class RolesField(forms.Field):
+    def __init__(self, profile: UserProfile | None) -> None:
+        held = profile.memberships.select_related("group") if profile else []
+        super().__init__(
+            required=False,
+            widget=Rows("forms/_role_row.html", ("group", "role"), "Add a role"),
+            initial=[{"group": row.group.global_id, "role": row.role} for row in held],
+            help_text="A viewer sees the group's orders and resources. A requester also orders, and manages "
+            "their own. An approver confirms plans. An admin manages everything in the group.",
+        )
+        self.groups = {group.global_id: group for group in Group.objects.only("name", "global_id")}
+        self.widget.context = {"groups": self.groups.values(), "roles": Role.choices}
+
+    def clean(self, rows: list[dict[str, str]]) -> list[tuple[Group, str]]:
+        chosen = [row for row in rows if row["group"]]
+        if any(row["group"] not in self.groups or row["role"] not in Role.values for row in chosen):
+            raise ValidationError("A group or role no longer exists. Choose again.")
+        return [(self.groups[row["group"]], row["role"]) for row in chosen]
+
+
+class UserForm(WorkflowModelForm):
+    password = forms.CharField(
+        required=False, strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
+    )
+
+    layout = {
+        "Person": ("username", "first_name", "last_name", "email", "password"),
+        "Access": ("roles", "is_superuser", "is_active"),
+    }
+
+    class Meta:
+        model = User
+        fields = ("username", "first_name", "last_name", "email", "is_superuser", "is_active")
+        labels = {"is_superuser": "Admin of this instance"}
+        help_texts = {
+            "username": "Letters, digits and @ . + - _",
+            "is_superuser": "Publishes blueprints, uses Admin, and holds every role in every group.",
+            "is_active": "Untick it to stop this person signing in, and keep their orders and resources.",
+        }
+
+    def __init__(self, *args: Any, instance: UserProfile | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, instance=instance.user if instance else None, **kwargs)
+        self.fields["roles"] = RolesField(instance)
+        self.fields["password"].required = instance is None
+        self.fields["password"].help_text = "Leave it empty to keep the stored one." if instance else ""
+
+    def apply(self, by: UserProfile) -> None:
+        save_user(self.instance, by, password=self.cleaned_data["password"], roles=self.cleaned_data["roles"])

@@ -1,0 +1,118 @@
+"""An admin's forms for a blueprint, its parameters and its items' environments."""
+
+from typing import Any
+
+from django import forms
+from django.utils.html import escape
+from django.utils.text import slugify
+
+from accounts.administering import save_object
+from accounts.models import UserProfile
+from catalog.icons import SUGGESTED
+from catalog.models import (
+    GenericJobServiceItem,
+    ItemEnvironment,
+    ResourceType,
+    ServiceBlueprint,
+    default_resource_type,
+)
+from catalog.publishing import attach_environment, set_blueprint_parameters
+from common.forms import WorkflowForm, WorkflowModelForm
+from common.widgets import TemplateWidget
+from infrastructure.models import Environment
+from infrastructure.value_rows import ValueRowsField
+
+
+class LabelsField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(str.strip, super().clean(value).split(",")))))
+
+
+class BlueprintForm(WorkflowModelForm):
+    labels = LabelsField(
+        required=False, help_text="Separated by commas. People can filter the catalog by them."
+    )
+
+    layout = {
+        "In the catalog": ("name", "description", "icon", "labels"),
+        "What an order creates": ("resource_type", "resource_name_template"),
+        "Who may order": ("any_group_can_deploy", "groups"),
+    }
+
+    class Meta:
+        model = ServiceBlueprint
+        fields = (
+            "name", "description", "icon", "labels", "resource_type", "resource_name_template",
+            "any_group_can_deploy", "groups",
+        )  # fmt: skip
+        labels = {"resource_type": "Resource Type", "resource_name_template": "Resource Name Template"}
+        widgets = {"groups": forms.CheckboxSelectMultiple, "icon": TemplateWidget("forms/_icons.html")}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["resource_type"] = self.instance.resource_type_id or default_resource_type()
+        self.fields["icon"].widget.context = {"icons": dict.fromkeys([*SUGGESTED, self.instance.icon])}
+
+    def apply(self, by: UserProfile) -> None:
+        save_object(self.instance, by, groups=self.cleaned_data["groups"])
+
+
+class BlueprintParametersForm(WorkflowForm):
+    def __init__(self, blueprint: ServiceBlueprint, *args: Any) -> None:
+        super().__init__(*args)
+        self.blueprint = blueprint
+        self.wanted = [(item, item.wanted_parameters()) for item in blueprint.items()]
+        self.fields["parameters"] = ValueRowsField(
+            {row.name: row.value for row in blueprint.parameters.all()},
+            wanted=[parameter for _, parameters in self.wanted for parameter in parameters],
+            blank_means="Asked on the order form",
+            label="Blueprint parameters",
+            help_text="Every build item sees these. One with a value is never asked for. "
+            "One without is asked once, for the whole order.",
+        )
+
+    def apply(self, by: UserProfile) -> None:
+        set_blueprint_parameters(self.blueprint, self.cleaned_data["parameters"], by)
+
+
+class AttachmentForm(WorkflowForm):
+    def __init__(self, item: GenericJobServiceItem, attachment: ItemEnvironment | None, *args: Any) -> None:
+        super().__init__(*args)
+        self.item, self.attachment = item, attachment
+        self.free_environments = Environment.objects.exclude(build_items=item)
+        if attachment is None:
+            self.fields["environment"] = forms.ModelChoiceField(
+                self.free_environments, to_field_name="global_id", empty_label=None
+            )
+        wanted = item.wanted_parameters()
+        names = ", ".join(f"<code>{name}</code>" for name in (escape(parameter.name) for parameter in wanted))
+        self.fields["parameters"] = ValueRowsField(
+            attachment.parameters if attachment else {},
+            wanted=wanted,
+            label="Predefined parameters",
+            help_text="Orders in this environment get these values without asking."
+            + (f" This item's maps use {names}." if names else ""),
+        )
+
+    def apply(self, by: UserProfile) -> None:
+        environment = self.attachment.environment if self.attachment else self.cleaned_data["environment"]
+        attach_environment(self.item, environment, self.cleaned_data["parameters"], by)
+
+
+class ResourceTypeForm(WorkflowModelForm):
+    name = forms.CharField(
+        required=False, help_text="For scripts and the API. Left empty, it is made from the label."
+    )
+
+    class Meta:
+        model = ResourceType
+        fields = ("label", "name")
+        help_texts = {"label": "What people see, such as Database."}
+
+    def apply(self, by: UserProfile) -> None:
+        label = self.instance.label
+        self.instance.name = self.instance.name or slugify(label, allow_unicode=True).replace("-", "_")
+        save_object(self.instance, by)

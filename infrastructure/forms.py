@@ -1,0 +1,89 @@
+"""Admin forms for groups, environments and resource handlers."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+
+from accounts.administering import save_object
+from accounts.models import Group, UserProfile
+from common.forms import WorkflowModelForm
+from common.widgets import SecretField
+from infrastructure.models import Environment, Parameter, ResourceHandler
+from infrastructure.value_rows import ValueRowsField
+from infrastructure.values import clean_values, undefined_parameter
+
+_AWS, _AZURE = {"type": ("aws",)}, {"type": ("azure",)}
+
+
+class _ParameterHolderForm(WorkflowModelForm):
+    """Its `parameters` are not among Meta.fields, since the rows start from the stored values."""
+
+    def __init__(self, *args: Any, also_secret: Callable[[], set[str]] = set, **kwargs: Any) -> None:
+        """`also_secret` gives the names that are secret though no parameter defines them."""
+        super().__init__(*args, **kwargs)
+        self.fields["parameters"] = ValueRowsField(
+            self.instance.parameters,
+            wanted=[undefined_parameter(name, type=Parameter.Type.PWD) for name in also_secret()],
+            help_text="Orders get these without asking. To keep a value secret, first define its "
+            "parameter as a Password under Admin &gt; Parameters.",
+        )
+
+    def apply(self, by: UserProfile) -> None:
+        self.instance.parameters = clean_values(self.cleaned_data["parameters"])
+        relations = {field.name: self.cleaned_data[field.name] for field in self.instance._meta.many_to_many}
+        save_object(self.instance, by, **relations)
+
+
+class GroupForm(_ParameterHolderForm):
+    class Meta:
+        model = Group
+        fields = ("name", "description")
+
+
+class EnvironmentForm(_ParameterHolderForm):
+    class Meta:
+        model = Environment
+        fields = ("name", "description", "resource_handler", "groups")
+        widgets = {"groups": forms.CheckboxSelectMultiple}
+        help_texts = {"resource_handler": "The cloud account whose credentials maps can pass on. Optional."}
+
+
+class ResourceHandlerForm(WorkflowModelForm):
+    access_key_id = forms.CharField(label="Access key ID", required=False)
+    servicepasswd = SecretField(label="Secret access key")
+    subscription_id = forms.CharField(label="Subscription ID", required=False)
+    secret = SecretField(label="Client secret")
+
+    shown_when = {
+        **dict.fromkeys(("access_key_id", "servicepasswd", "role_arn"), _AWS),
+        **dict.fromkeys(("subscription_id", "azure_tenant_id", "client_id", "secret"), _AZURE),
+    }
+    field_order = ["name", "type", *shown_when, "endpoint_url"]
+
+    class Meta:
+        model = ResourceHandler
+        fields = (
+            "name", "type", "servicepasswd", "role_arn", "azure_tenant_id", "client_id", "secret",
+            "endpoint_url",
+        )  # fmt: skip
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        handler = self.instance
+        self.initial |= dict.fromkeys(("access_key_id", "subscription_id"), handler.serviceaccount)
+        self.initial["type"] = handler.type or ResourceHandler.Type.AWS
+        # Deployments are destroyed with this handler's credentials, so it stays with its cloud.
+        self.fields["type"].disabled = handler.pk is not None
+        for name, field in self.fields.items():
+            if isinstance(field, SecretField):
+                field.keep(getattr(handler, name))
+
+    def clean(self) -> None:
+        self.cleaned_data |= {name: "" for name in self.shown_when if not self.is_shown(name)}
+
+    def apply(self, by: UserProfile) -> None:
+        self.instance.serviceaccount = (
+            self.cleaned_data["access_key_id"] or self.cleaned_data["subscription_id"]
+        )
+        save_object(self.instance, by)
