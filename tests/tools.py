@@ -10,7 +10,7 @@ TOOLS = Path(__file__).resolve().parent.parent / ".tools"
 ENGINE = "tofu_1.11.5"
 ENGINES = [("opentofu", "1.11.5")]
 MORE_ENGINES = [("terraform", "1.15.5"), ("terraform", "1.5.7")]
-PROVIDERS = [("random", "3.9.0"), ("tls", "4.3.0")]
+PROVIDERS = [("local", "2.9.0"), ("random", "3.9.0"), ("tls", "4.3.0")]
 AWS_PROVIDER = ("aws", "6.46.0")
 
 
