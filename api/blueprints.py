@@ -11,9 +11,10 @@ from rest_framework.response import Response
 
 from accounts.models import Group
 from api.blueprint_ordering import OrderingRoutes
-from api.editing import Editable, Managed
+from api.editing import Editable, Writable
 from api.filtering import related
 from api.links import id_in, link, link_under, links
+from api.onboarding import OnboardingRoutes
 from api.secrets import Values, values_to_store
 from api.serializing import Fixed, Linked, Reference, References, Shape
 from api.views import Collection
@@ -40,7 +41,7 @@ class DeploymentItemSerializer(Linked):
 )
 class Label(serializers.CharField):
     def to_internal_value(self, data: Any) -> str:
-        return super().to_internal_value(data.get("name") if isinstance(data, dict) else data)
+        return super().to_internal_value(data.get("name", "") if isinstance(data, dict) else data)
 
     def to_representation(self, value: Any) -> Any:
         return {"name": value}
@@ -151,7 +152,7 @@ class Catalog(Collection):
         return visible.annotate(order_count=Count("orders")).order_by("name")
 
 
-class Blueprints(Catalog, OrderingRoutes, Managed):
+class Blueprints(Catalog, OrderingRoutes, OnboardingRoutes, Writable):
     """The blueprints that are shared with your groups. An admin sees and changes all."""
 
     def new(self) -> ServiceBlueprint:

@@ -10,9 +10,9 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from api.editing import Editable, Managed, assigned
+from api.editing import Editable, Writable, assigned
 from api.links import link, links
-from api.secrets import Values, shown_map, values_to_store, with_stored
+from api.secrets import SourceUrl, Values, shown_map, values_to_store, with_stored
 from api.serializing import JsonObject, LinkField, OptionalReference, Reference, References, Shape
 from api.views import ID_PATTERN, IsAdmin
 from catalog.models import ResourceType, ServiceBlueprint
@@ -37,6 +37,7 @@ class BuildItemSerializer(Editable):
     key = serializers.CharField(read_only=True, help_text="Its name in a deploy request.")
     tier_type = serializers.CharField(read_only=True)
     timeout = serializers.DecimalField(10, 4, required=False, coerce_to_string=False, help_text="Minutes.")
+    url = SourceUrl(required=False, allow_blank=True)
     local_variable_map = JsonObject(required=False)
     zip_name = serializers.CharField(source="uploaded_zip.name", read_only=True, allow_null=True)
     zip_file = serializers.FileField(source="uploaded_zip", write_only=True, required=False)
@@ -94,14 +95,14 @@ class AttachmentSerializer(Shape):
 
 
 @extend_schema(parameters=[OpenApiParameter("blueprint", str, "path")], tags=["tierItems"])
-class BuildItems(Managed):
+class BuildItems(Writable):
     """A blueprint's Terraform Operations. Saving a source starts `_links.prepareJob`, which checks it."""
 
     queryset = Item.objects.select_related(
         "blueprint", "resource_type", "repository", "connection", "uploaded_zip", "prepared", "prepare_job"
     ).defer("uploaded_zip__data", "prepared__tree")
     permission_classes = [IsAdmin]
-    filter_fields = {**Managed.filter_fields, "sourceKind": "source_kind", "sourceStatus": "source_status"}
+    filter_fields = {**Writable.filter_fields, "sourceKind": "source_kind", "sourceStatus": "source_status"}
 
     def get_serializer_class(self) -> Any:
         return BuildItemSerializer if self.action == "list" else BuildItemDetailSerializer
@@ -129,8 +130,10 @@ class BuildItems(Managed):
             for environment in set(environments) - attached:
                 attach_environment(instance, environment, {}, self.profile)
 
-    def remove(self, instance: Item) -> None:
-        remove_item(instance, self.profile)
+    def destroy(self, request: Request, **path: str) -> Response:
+        """Remove it from the blueprint. What it deployed can still be deleted."""
+        remove_item(self.get_object(), self.profile)
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

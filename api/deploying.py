@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils.crypto import salted_hmac
-from drf_spectacular.utils import OpenApiParameter, extend_schema_field
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 
 from accounts.models import Group, UserProfile
@@ -31,21 +31,29 @@ class ItemRequestSerializer(Shape):
     parameters = JsonObject(required=False, allow_null=True)
 
 
-@extend_schema_field(serializers.DictField(child=ItemRequestSerializer()))
-class ItemRequests(JsonObject):
-    """By item key."""
+class ByItemKey(serializers.DictField):
+    """In a form it is sent as JSON text."""
 
-    def to_internal_value(self, data: Any) -> dict[str, ItemRequest]:
-        given = super().to_internal_value(data)
+    def __init__(self, shape: Any, **options: Any) -> None:
+        super().__init__(child=shape(), **options)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        given = JsonObject().to_internal_value(data)
         if len(given) > MOST_ITEMS:
             raise serializers.ValidationError(f"Give at most {MOST_ITEMS} items.")
-        each = serializers.DictField(child=ItemRequestSerializer())
-        each.bind("", self)
+        return super().to_internal_value(given)
+
+
+class ItemRequests(ByItemKey):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(ItemRequestSerializer, **options)
+
+    def to_internal_value(self, data: Any) -> dict[str, ItemRequest]:
         return {
             key: ItemRequest(
                 getattr(item.get("environment"), "global_id", None), item.get("parameters") or {}
             )
-            for key, item in each.to_internal_value(given).items()
+            for key, item in super().to_internal_value(data).items()
         }
 
 

@@ -1,6 +1,5 @@
 """Create, change and delete an admin's objects, through the same workflows as the pages."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -23,12 +22,12 @@ class Editable(Linked, serializers.ModelSerializer):
         return list(dict.fromkeys(["_links", "id", *self.Meta.fields, *declared_fields]))
 
     @property
-    def _readable_fields(self) -> Iterator[Any]:
+    def _readable_fields(self) -> list[Any]:
         hidden = () if self.profile.is_admin else self.admin_fields
-        return (field for field in super()._readable_fields if field.field_name not in hidden)
+        return [field for field in super()._readable_fields if field.field_name not in hidden]
 
 
-class Managed(Collection):
+class Writable(Collection):
     """What a PUT or a PATCH leaves out is kept. A PUT must have the required fields."""
 
     permission_classes: Any = [IsAdminOrReading]
@@ -42,10 +41,6 @@ class Managed(Collection):
     def partial_update(self, request: Request, **path: str) -> Response:
         return Response(self._write(self.get_object(), is_partial=True))
 
-    def destroy(self, request: Request, **path: str) -> Response:
-        self.remove(self.get_object())
-        return Response(status=status.HTTP_204_NO_CONTENT)
-
     def new(self) -> Any:
         return self.get_queryset().model()
 
@@ -53,14 +48,11 @@ class Managed(Collection):
         relations = {name: given.pop(name) for name in ("groups",) if name in given}
         save_object(assigned(instance, given), self.profile, **relations)
 
-    def remove(self, instance: Any) -> None:
-        delete_object(instance, self.profile)
-
     def shown_afresh(self, instance: Any) -> Any:
         return self.get_serializer(self.get_queryset().get(pk=instance.pk)).data
 
     def _write(self, instance: Any, *, is_partial: bool) -> Any:
-        serializer = self.get_serializer(
+        serializer: Any = self.get_serializer(
             instance if instance.pk else None, data=self.request.data, partial=is_partial
         )
         serializer.is_valid(raise_exception=True)
@@ -72,6 +64,13 @@ class Managed(Collection):
             found = serializers.as_serializer_error(error)
             raise serializers.ValidationError({public.get(key, key): found[key] for key in found}) from error
         return self.shown_afresh(instance)
+
+
+class Managed(Writable):
+    def destroy(self, request: Request, **path: str) -> Response:
+        """Refused while anything still uses it."""
+        delete_object(self.get_object(), self.profile)
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
 
 def assigned(instance: Any, given: dict[str, Any]) -> Any:

@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from api.deploying import place_again
 from api.filtering import related
-from api.links import link, link_under, links
+from api.links import link, link_under, links, servers_of
 from api.serializing import JOB_DATE, Date, Fixed, JsonObject, Linked, Reference, Shape
 from api.views import Collection
 from common.errors import Refused
@@ -40,7 +40,12 @@ def can_be_cloned(job: Job) -> bool:
 def with_relations(jobs: QuerySet) -> QuerySet:
     return jobs.select_related(
         "owner__user", "group", "parent", "resource", "order", "root__order"
-    ).prefetch_related(Prefetch("subjobs", Job.objects.order_by("id")), "phases")
+    ).prefetch_related(
+        Prefetch("subjobs", Job.objects.order_by("id")),
+        "phases",
+        "resource__server_set",
+        "resource__sub_resources__server_set",
+    )
 
 
 class PhaseSerializer(Shape):
@@ -82,7 +87,7 @@ class JobSerializer(Linked):
             "dependentJobs": [],
             "order": link(getattr(job.root or job, "order", None)),
             "resource": link(job.resource),
-            "servers": [],
+            "servers": links(servers_of(job.resource)),
             "log": link_under(job, "log", "Log"),
         }
 

@@ -7,6 +7,7 @@ from accounts.models import UserProfile
 from catalog.models import ServiceItem
 from jobs.handlers import HANDLERS
 from jobs.models import Job
+from resources.models import Resource, Server
 
 BASE = "/api/v3/cmp/"
 _COLLECTIONS = {
@@ -23,6 +24,7 @@ _COLLECTIONS = {
     "RSC": "resources",
     "RT": "resourceTypes",
     "SCR": "sourceCodeRepositories",
+    "SVA": "serverActions",
     "SVR": "servers",
     "TOK": "apiTokens",
     "USR": "users",
@@ -34,7 +36,7 @@ Link = dict[str, str]
 def href(target: Any) -> str:
     if isinstance(target, ServiceItem):
         return f"{href(target.blueprint)}tierItems/{target.global_id}/"
-    return f"{BASE}{_COLLECTIONS[target.ID_PREFIX]}/{target.global_id}/"
+    return f"{BASE}{_COLLECTIONS[target.global_id.partition('-')[0]]}/{target.global_id}/"
 
 
 def link(target: Any) -> Link:
@@ -50,6 +52,13 @@ def link_under(target: Any, route: str, title: str) -> Link:
     return {"href": f"{href(target)}{route}/", "title": title}
 
 
+def servers_of(resource: Resource | None) -> list[Server]:
+    """Its own live servers and those of its sub-resources, from rows that a list can prefetch."""
+    holders = (resource, *resource.sub_resources.all()) if resource else ()
+    servers = (server for holder in holders for server in holder.server_set.all())
+    return [server for server in servers if server.status != Server.Status.HISTORICAL]
+
+
 def id_in(reference: str) -> str:
     """The last segment, so that a bare ID and an href under any prefix both do."""
     return reference.strip().rstrip("/").rpartition("/")[2]
@@ -58,4 +67,4 @@ def id_in(reference: str) -> str:
 def _title(target: Any) -> str:
     if isinstance(target, Job):
         return f"{HANDLERS[target.type].label} Job {target.pk}"
-    return target.username if isinstance(target, UserProfile) else target.name
+    return target.username if isinstance(target, UserProfile) else getattr(target, "name", str(target))

@@ -82,7 +82,7 @@ class OrderSerializer(Linked):
 class OrderStatusSerializer(Shape):
     status = serializers.ChoiceField(OrderStatus.choices)
     output_messages = serializers.ListField(child=serializers.CharField())
-    error_messages = serializers.ListField(child=serializers.CharField())
+    error_messages = serializers.ListField(child=serializers.CharField())  # type: ignore[assignment]
     progress_messages = serializers.ListField(child=serializers.CharField())
 
 

@@ -93,9 +93,10 @@ def questions_for(blueprint: ServiceBlueprint, group: Group, request: dict[str, 
     """Questions depend on the environment, so an item with none chosen takes its first."""
     items: dict[str, ItemRequest] = request.get("deployment_items") or {}
     wanted = getattr(request.get("environment"), "global_id", None)
+    parts: list[Any] = blueprint.items()
     enabled = {
         item.key: [environment.global_id for environment in item.enabled_environments.open_to([group])]
-        for item in blueprint.items()
+        for item in parts
     }
     if wanted and not any(wanted in found for found in enabled.values()):
         raise serializers.ValidationError({"environment": f"No item of {blueprint} can use it for {group}."})

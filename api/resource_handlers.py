@@ -1,9 +1,17 @@
+from typing import Any
+
 from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from api.editing import Editable, Managed
-from api.serializing import Secret
+from api.jobs import JobSerializer
+from api.serializing import Secret, Shape
 from infrastructure.models import Environment, ResourceHandler
+from terraform_ops.servers.syncing import check_connection, sync_vms
 
 _TYPE_NAMES = {"aws": "AWS resource handler", "azure": "Azure resource handler"}
 
@@ -11,7 +19,7 @@ _TYPE_NAMES = {"aws": "AWS resource handler", "azure": "Azure resource handler"}
 class HandlerType(serializers.ChoiceField):
     """Read by CloudBolt's name for it, and written by that or by its slug."""
 
-    def to_internal_value(self, data: str) -> str:
+    def to_internal_value(self, data: Any) -> str:
         name = super().to_internal_value(data)
         return next((slug for slug in _TYPE_NAMES if _TYPE_NAMES[slug] == name), name)
 
@@ -32,6 +40,10 @@ class ResourceHandlerSerializer(Editable):
         fields = ["name", "role_arn", "client_id", "azure_tenant_id", "endpoint_url"]
 
 
+class ConnectionTestSerializer(Shape):
+    message = serializers.CharField()
+
+
 class ResourceHandlers(Managed):
     """The cloud accounts behind your environments. An admin sees and changes all."""
 
@@ -44,3 +56,21 @@ class ResourceHandlers(Managed):
             return super().get_queryset()
         in_use = Environment.objects.visible_to(self.profile).values("resource_handler")
         return super().get_queryset().filter(pk__in=in_use)
+
+    def save(self, instance: ResourceHandler, given: dict[str, Any]) -> None:
+        if instance.pk and given.get("type", instance.type) != instance.type:
+            message = "Deployments are destroyed with this handler's credentials, so it stays with its cloud."
+            raise serializers.ValidationError({"type": message})
+        super().save(instance, given)
+
+    @extend_schema(request=None, responses=ConnectionTestSerializer)
+    @action(detail=True, methods=["post"], url_path="testConnection")
+    def test_connection(self, request: Request, id: str) -> Response:
+        """Says whose account its credentials open, or answers 409 with the cloud's refusal."""
+        return Response({"message": check_connection(self.get_object(), self.profile)})
+
+    @extend_schema(request=None, responses=JobSerializer)
+    @action(detail=True, methods=["post"], url_path="syncVms")
+    def sync(self, request: Request, id: str) -> Response:
+        """Start Sync VMs, or give the one that is running."""
+        return Response(self.show(JobSerializer, sync_vms(self.get_object(), self.profile)))

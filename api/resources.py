@@ -10,16 +10,18 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from api.actions import offered
 from api.filtering import narrowed, related
-from api.jobs import progress_messages
-from api.links import link, links
-from api.resource_actions import offered_actions
-from api.serializing import JOB_DATE, RESOURCE_DATE, Date, Fixed, JsonObject, Linked, Shape
+from api.jobs import JobSerializer, progress_messages
+from api.links import link, links, servers_of
+from api.resource_actions import RESOURCE_ACTIONS
+from api.serializing import JOB_DATE, RESOURCE_DATE, Date, Fixed, JsonObject, Linked, LinkField, Shape
 from api.views import Collection
 from infrastructure.models import Parameter
 from jobs.models import Job
 from resources.models import Lifecycle, Resource
-from terraform_ops.models import Output
+from terraform_ops.models import Onboarding, Output
+from terraform_ops.onboarding.checking import supply_values
 from terraform_ops.states import read_raw_state, reveal_output
 
 ANY_OBJECT = {"type": "object", "additionalProperties": {}}
@@ -52,8 +54,8 @@ class ResourceSerializer(Linked):
             "jobs": links(resource.jobs.all()),
             "parentResource": link(resource.parent_resource),
             "subResources": links(resource.sub_resources.all()),
-            "actions": offered_actions(resource, self.profile),
-            "servers": [],
+            "actions": offered(RESOURCE_ACTIONS, resource, self.profile),
+            "servers": links(servers_of(resource)),
         }
 
     def get_rate(self, resource: Resource) -> str:
@@ -102,6 +104,15 @@ class RevealSerializer(Shape):
     value = serializers.JSONField(read_only=True, allow_null=True)
 
 
+class OnboardingSerializer(Shape):
+    missing = serializers.ListField(child=serializers.CharField(), help_text="Parameters with no value.")
+    check = LinkField(source="job", help_text="The last job that compared the state with the source.")
+
+
+class SupplySerializer(Shape):
+    parameters = JsonObject(default=dict)
+
+
 class Resources(Collection):
     """The resources of your groups, sub-resources included, newest first."""
 
@@ -127,7 +138,8 @@ class Resources(Collection):
             .select_related("parent_resource", "order")
             .prefetch_related(
                 Prefetch("jobs", Job.objects.order_by("id").prefetch_related("descendants")),
-                Prefetch("sub_resources", Resource.objects.order_by("id")),
+                Prefetch("sub_resources", Resource.objects.order_by("id").prefetch_related("server_set")),
+                "server_set",
             )
         )
 
@@ -177,6 +189,22 @@ class Resources(Collection):
         for job in found:
             job.outputs = [by_run[job.run.pk]] if hasattr(job, "run") and job.run.pk in by_run else []
         return Response(self.show(JobInfoSerializer, found, many=True))
+
+    @extend_schema(responses=OnboardingSerializer)
+    @action(detail=True)
+    def onboarding(self, request: Request, id: str) -> Response:
+        """What an onboarded sub-resource still lacks."""
+        resource = self._sub_resource()
+        if not (found := Onboarding.objects.filter(deployment__resource=resource).first()):
+            raise NotFound(f"{resource} was not onboarded.")
+        return Response(self.show(OnboardingSerializer, found))
+
+    @extend_schema(request=SupplySerializer, responses=JobSerializer)
+    @onboarding.mapping.post
+    def supply(self, request: Request, id: str) -> Response:
+        """Add to or correct an onboarded sub-resource's values. Gives the job that checks them."""
+        job = supply_values(self._sub_resource(), self.read(SupplySerializer)["parameters"], self.profile)
+        return Response(self.show(JobSerializer, job))
 
     def _sub_resource(self) -> Resource:
         resource = self.get_object()

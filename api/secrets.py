@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from rest_framework import serializers
 
 from api.serializing import JsonObject
 from infrastructure.models import Parameter
@@ -11,6 +12,7 @@ from terraform_ops.previews import is_secret_key
 from terraform_ops.secrecy import sensitive_names
 from tfengine.masking import SENSITIVE
 from tfengine.module import Module
+from tfengine.sources.urls import displayed
 from variable_maps.rendering import whole_expression
 
 
@@ -56,3 +58,14 @@ class Values(JsonObject):
 
     def to_representation(self, value: Any) -> Any:
         return shown_values(value, self.context)
+
+
+class SourceUrl(serializers.CharField):
+    """Read without its query, which can be a signature that grants access."""
+
+    def to_representation(self, value: str) -> str:
+        return value and displayed(value)
+
+    def to_internal_value(self, data: Any) -> str:
+        stored = getattr(self.parent.instance, "url", "")
+        return stored if data == self.to_representation(stored) else super().to_internal_value(data)

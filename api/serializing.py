@@ -88,7 +88,11 @@ class Linked(Shape):
 @extend_schema_field(LINK_SCHEMA)
 class LinkField(serializers.ReadOnlyField):
     def get_attribute(self, instance: Any) -> Any:
-        return link(super().get_attribute(instance))
+        # Never None, which DRF would send as null.
+        return super().get_attribute(instance) or {}
+
+    def to_representation(self, value: Any) -> Any:
+        return link(value)
 
 
 @extend_schema_field({"type": "string", "description": "UTC, with no zone."})

@@ -7,6 +7,7 @@ from rest_framework import serializers
 from api.editing import Editable, Managed, assigned
 from api.filtering import related
 from api.links import link
+from api.secrets import SourceUrl
 from api.serializing import OptionalReference, Secret
 from api.views import IsAdmin
 from terraform_ops.configuring import save_connection, save_repository
@@ -38,6 +39,7 @@ class Connections(Managed):
 
 
 class RepositorySerializer(Editable):
+    url = SourceUrl()
     connection = OptionalReference(ConnectionInfo, write_only=True)
 
     class Meta:

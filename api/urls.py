@@ -16,6 +16,7 @@ from api.resource_actions import ResourceActions
 from api.resource_handlers import ResourceHandlers
 from api.resource_types import ResourceTypes
 from api.resources import Resources
+from api.servers import ServerActions, Servers
 from api.site import Engines, Histories, Settings
 from api.sources import Connections, Repositories
 from api.tokens import NamedTokens, Refresh, SignIn
@@ -40,6 +41,8 @@ COLLECTIONS = {
     "resourceHandlers": ResourceHandlers,
     "resources": Resources,
     "resourceTypes": ResourceTypes,
+    "serverActions": ServerActions,
+    "servers": Servers,
     "sourceCodeRepositories": Repositories,
     "users": Users,
     "variableMaps": VariableMaps,

@@ -1,0 +1,95 @@
+"""Actions on resources and on servers. They are built in, so their IDs are the same on every instance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import UserProfile
+from api.jobs import JobSerializer
+from api.links import Link, href, link
+from api.serializing import JsonObject, Linked, Shape
+from api.views import Routes
+from jobs.models import Job
+
+
+@dataclass(frozen=True)
+class Action:
+    global_id: str
+    name: str
+    why_not: Callable[[Any], str]  # Empty if it can run on this target now.
+    run: Callable[..., Job]  # Takes the target, and `by`.
+
+
+def offered(actions: list[Action], target: Any, profile: UserProfile) -> list[Link]:
+    return [link(one) for one in actions if profile.controls(target) and not one.why_not(target)]
+
+
+class ActionSerializer(Linked):
+    name = serializers.CharField()
+
+
+class RunSerializer(Shape):
+    """CloudBolt's clients name the target either as `resource`, say, or in a list as `resources`."""
+
+    noun: str
+
+    parameters = JsonObject(required=False, allow_null=True)
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        named = {given.get(self.noun), *given.get(f"{self.noun}s", [])} - {None}
+        if len(named) != 1:
+            raise serializers.ValidationError({self.noun: f"Name one {self.noun}."})
+        if given.get("parameters"):
+            raise serializers.ValidationError(
+                {"parameters": "Parameters not allowed: this action takes none."}
+            )
+        return {"target": named.pop()}
+
+
+class StartedSerializer(Shape):
+    # No `status`: CloudBolt's Terraform provider would take any value there as final.
+    job = JobSerializer()
+
+
+class ActionRoutes(Routes):
+    built_in: list[Action]
+    run_serializer: type[RunSerializer]
+    serializer_class = ActionSerializer
+    filter_backends = []
+
+    def list(self, request: Request) -> Response:
+        return self.page_of(ActionSerializer, self.built_in)
+
+    def retrieve(self, request: Request, id: str) -> Response:
+        return Response(self.show(ActionSerializer, self._named(id)))
+
+    @action(detail=True, methods=["post"], url_path="runAction")
+    def run(self, request: Request, id: str) -> Response:
+        """Start the action. Follow `results.job` to its end."""
+        return self._run(id)
+
+    @action(detail=True, methods=["post"], url_path="runActionSSP")
+    def run_ssp(self, request: Request, id: str) -> Response:
+        """The same as `runAction/`."""
+        return self._run(id)
+
+    @action(detail=True, methods=["post"], url_path="runActionSync")
+    def run_sync(self, request: Request, id: str) -> Response:
+        """The same as `runAction/`. It does not wait, since a job can run for hours."""
+        return self._run(id)
+
+    def _run(self, id: str) -> Response:
+        chosen, target = self._named(id), self.read(self.run_serializer)["target"]
+        results = self.show(StartedSerializer, {"job": chosen.run(target, by=self.profile)})
+        return Response({self.run_serializer.noun: href(target), "results": results})
+
+    def _named(self, id: str) -> Action:
+        if not (found := next((one for one in self.built_in if one.global_id == id), None)):
+            raise NotFound("There is no such action. An object's `_links.actions` lists its actions.")
+        return found

@@ -1,0 +1,132 @@
+from functools import partial
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.actions import Action, ActionRoutes, RunSerializer, StartedSerializer, offered
+from api.filtering import related
+from api.links import link
+from api.serializing import JOB_DATE, Date, Fixed, Linked, Reference, Shape
+from api.views import Collection
+from infrastructure.drivers import Power, PowerAction
+from resources.models import Server
+from terraform_ops.servers.power import delete_server, power_server, why_no_power
+
+_POWER_IDS = {
+    PowerAction.ON: "SVA-poweron1",
+    PowerAction.OFF: "SVA-poweroff",
+    PowerAction.REBOOT: "SVA-reboot01",
+}
+SERVER_ACTIONS = [
+    Action(global_id, power.label, why_no_power, partial(power_server, action=power))
+    for power, global_id in _POWER_IDS.items()
+]
+
+
+class ServerSerializer(Linked):
+    hostname = serializers.CharField(allow_blank=True)
+    ip_address = serializers.CharField(source="ip", allow_blank=True)
+    status = serializers.ChoiceField(Server.Status.choices)
+    power_status = serializers.ChoiceField(Power.choices)
+    date_added_to_cloudbolt = Date(JOB_DATE, source="created")
+    last_synced = Date(JOB_DATE, allow_null=True)
+    address = serializers.CharField(help_text="In the Terraform state.")
+    created_by_terraform = serializers.BooleanField()
+    networks = serializers.SerializerMethodField()
+    tech_specific_attributes = serializers.SerializerMethodField()
+    # Terrashelf does not record these.
+    mac = Fixed("")
+    cpu_count = Fixed(0)
+    memory_size_gb = Fixed("")
+    disk_size_gb = Fixed(0)
+    notes = Fixed("")
+    os_family = Fixed("")
+    labels = Fixed([])
+    attributes = Fixed([])
+    disks = Fixed([])
+    rate_breakdown = Fixed(dict.fromkeys(("total", "hardware", "software", "extra"), "-"))
+    credentials = Fixed({})
+
+    def links(self, server: Server) -> dict[str, Any]:
+        return {
+            "resource": link(server.resource),
+            "topResource": link(server.top_resource),
+            "group": link(server.group),
+            "owner": link(server.owner),
+            "environment": link(server.environment),
+            "resourceHandler": link(server.resource_handler),
+            "actions": offered(SERVER_ACTIONS, server, self.profile),
+        }
+
+    def get_networks(self, server: Server) -> list[dict[str, str]]:
+        unknown = dict.fromkeys(("name", "network", "mac", "additionalIps"), "")
+        return [unknown | {"ip": server.ip, "privateIp": server.private_ip}] if server.ip else []
+
+    def get_tech_specific_attributes(self, server: Server) -> dict[str, str]:
+        return {
+            "ec2Region" if server.cloud == "aws" else "location": server.region,
+            "instanceId": server.resource_handler_svr_id,
+            "instanceType": server.size,
+            "ipAddress": server.ip,
+            "privateIpAddress": server.private_ip,
+        }
+
+
+class Servers(Collection):
+    """The virtual machines that your groups' resources hold, newest first."""
+
+    queryset = Server.objects.all()
+    serializer_class = ServerSerializer
+    filter_fields = {
+        "id": "global_id",
+        "hostname": "hostname",
+        "name": "hostname",
+        "status": "status",
+        "powerStatus": "power_status",
+        "dateAddedToCloudbolt": "created",
+        **related("group"),
+        **related("resource"),
+        **related("topResource", "resource__parent_resource"),
+        **related("environment"),
+        **related("resourceHandler", "resource_handler"),
+        **related("owner", title="user__username"),
+    }
+
+    def get_queryset(self) -> QuerySet:
+        return Server.objects.visible_to(self.profile).select_related(
+            "resource__parent_resource", "group", "owner__user", "environment", "resource_handler"
+        )
+
+    @extend_schema(request=None, responses={})
+    @action(detail=True, methods=["post"])
+    def decommission(self, request: Request, id: str) -> Response:
+        """Always 409: Terraform made the server, so run Delete on its `_links.topResource`."""
+        delete_server(self.get_object())
+
+
+class RunOnServerSerializer(RunSerializer):
+    noun = "server"
+
+    server = Reference(Server, name_field=None, required=False)
+    servers = serializers.ListField(child=Reference(Server, name_field=None), required=False, max_length=1)
+
+
+class RanOnServerSerializer(Shape):
+    server = serializers.CharField()
+    results = StartedSerializer()
+
+
+_RUN = extend_schema(request=RunOnServerSerializer, responses=RanOnServerSerializer)
+
+
+@extend_schema_view(run=_RUN, run_ssp=_RUN, run_sync=_RUN)
+class ServerActions(ActionRoutes):
+    """What can be done to a server. Its `_links.actions` lists those that you can run on it now."""
+
+    built_in = SERVER_ACTIONS
+    run_serializer = RunOnServerSerializer
