@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import environ
+from cmp import environment
+from cmp.environment import env
+from cmp.home import open_home
 
-from cmp.home import open_home, read_key
-
-env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
 # The wheel carries templates and examples inside this package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
@@ -15,19 +14,48 @@ HOME = open_home()
 ENGINE_DIRECTORY = HOME / "bin"
 PROVIDER_DIRECTORY = HOME / "providers"
 WORK_DIRECTORY = HOME / "work"
+READABLE_PATHS = env.list("TERRASHELF_READABLE_PATHS", cast=Path, default=[])
+WRITABLE_PATHS = env.list("TERRASHELF_WRITABLE_PATHS", cast=Path, default=[])
+RUN_MINUTES = env.float("TERRASHELF_RUN_MINUTES", default=6 * 60)
 OFFLINE = env.bool("TERRASHELF_OFFLINE", default=False)
 SYNC_MINUTES = env.float("TERRASHELF_SYNC_MINUTES", default=60)
+LOG_DAYS = env.int("TERRASHELF_LOG_DAYS", default=365)
 API_TOKEN_SECONDS = env.int("TERRASHELF_TOKEN_SECONDS", default=3600)
 
-SECRET_KEY = env.str("TERRASHELF_SECRET_KEY", default="") or read_key(HOME / "keys/signing")
-ENCRYPTION_KEYS = env.list("TERRASHELF_ENCRYPTION_KEYS", default=[]) or [read_key(HOME / "keys/encryption")]
+SIGNING_KEY_FILE = HOME / "keys/signing"
+ENCRYPTION_KEY_FILE = HOME / "keys/encryption"
+SECRET_KEY = environment.signing_key(SIGNING_KEY_FILE)
+ENCRYPTION_KEYS = environment.encryption_keys(ENCRYPTION_KEY_FILE)
 DEBUG = False
-ALLOWED_HOSTS = env.list("TERRASHELF_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
 
-if env.str("DATABASE_URL", default=""):
-    DATABASES = {"default": env.db("DATABASE_URL")}
-else:
-    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "terrashelf.sqlite3"}}
+SITE_URL = environment.site_url()
+ALLOWED_HOSTS = environment.allowed_hosts(SITE_URL)
+CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []
+if SITE_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = SITE_URL.removeprefix("https://")
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # Joining the browsers' HSTS preload list is for the domain's owner to decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "script-src": ["'self'"],
+        # Ace and Swagger UI write their own style elements.
+        "style-src": ["'self'", "'unsafe-inline'"],
+        "img-src": ["'self'", "data:"],
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+SQLITE_FILE = HOME / "terrashelf.sqlite3"
+DATABASES = {"default": environment.database(SQLITE_FILE)}
 DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # An immediate transaction waits for the write lock; a deferred one fails when it needs it.
@@ -37,7 +65,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL",
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-REDIS_URL = env.str("REDIS_URL", default="")
+REDIS_URL = environment.redis_url()
 
 INSTALLED_APPS = [
     "cmp",
@@ -68,6 +96,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -151,6 +180,6 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": env.str("TERRASHELF_LOG_LEVEL", default="WARNING").upper()},
+    "root": {"handlers": ["console"], "level": environment.log_level()},
     "loggers": {"django": {"level": "ERROR", "propagate": True}},
 }

@@ -77,7 +77,7 @@ class AuditEvent(models.Model):
     time = models.DateTimeField(auto_now_add=True, db_index=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, on_delete=models.SET_NULL)
     username = models.CharField(max_length=150)
-    action = models.CharField(max_length=50)
+    action = models.TextField()
     subject_id = models.CharField(max_length=20, db_index=True)
     subject_name = models.TextField()
 

@@ -69,7 +69,7 @@ blueprints:
         environments: [Sandbox, Staging]
 
   - name: Static site
-    description: Two build items in turn. One writes a web page to this machine's temporary directory; the other packs it as a release.
+    description: Two build items in turn. One writes a web page to this machine's temporary directory; the other records its release.
     icon: globe
     labels: [web]
     groups: [Demo]
@@ -87,11 +87,13 @@ blueprints:
           TF_VAR_text: "{{ site_text }}"
         environments: [Sandbox]
       - name: Release
-        description: Packs the site as a tarball.
+        description: Writes release.json beside the page.
         source: {directory: ./static-site}
         subdirectory: release
         confirm_plan: true
         on_timeout: cancel
         rate: 1
-        local_variable_map: {TF_VAR_site_id: "{{ resource.global_id }}"}
+        local_variable_map:
+          TF_VAR_site_id: "{{ resource.global_id }}"
+          TF_VAR_released_by: "{{ profile.full_name }}"
         environments: [Sandbox]

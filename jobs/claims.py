@@ -1,23 +1,21 @@
 """A worker's hold on a job, kept alive by a heartbeat."""
 
-import logging
 import os
 import socket
-import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from django.db import DatabaseError, connection, transaction
-from django.db.models import Case, F, Value, When
+from django.db import transaction
+from django.db.models import Case, F, Q, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from jobs.models import Job, Status
+from jobs.presence import repeating
 
 HEARTBEAT_SECONDS = 5
-logger = logging.getLogger(__name__)
 
 
 class ClaimLost(Exception):
@@ -32,9 +30,11 @@ class Claim:
     def take(self) -> bool:
         """Of all the workers that get a message for one job, exactly one changes the row."""
         now = timezone.now()
-        taken = Job.objects.filter(pk=self.job_id, due_at__isnull=False).update(
+        is_for_us = Q(needs_same_host=False) | Q(worker_hostname=socket.gethostname())
+        taken = Job.objects.filter(is_for_us, pk=self.job_id, due_at__isnull=False).update(
             status=Case(When(status=Status.QUEUED, then=Value(Status.RUNNING)), default=F("status")),
             due_at=None,
+            needs_same_host=False,
             claim=self.token,
             heartbeat_at=now,
             updated=now,
@@ -50,6 +50,9 @@ class Claim:
             raise ClaimLost
         return status == Status.TO_CANCEL
 
+    def is_to_be_killed(self) -> bool:
+        return self._row().filter(kill_requested=True).exists()
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """A transaction that happens only if the job is still ours, and keeps it ours until it ends."""
@@ -58,23 +61,8 @@ class Claim:
                 raise ClaimLost
             yield
 
-    @contextmanager
-    def heartbeat(self) -> Iterator[None]:
-        done = threading.Event()
-        threading.Thread(target=self._keep_beating, args=[done], daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
-
-    def _keep_beating(self, done: threading.Event) -> None:
-        while not done.wait(HEARTBEAT_SECONDS):
-            try:
-                self._beat()
-            except DatabaseError as error:
-                logger.warning("Job %s missed a heartbeat: %s", self.job_id, error)
-            finally:
-                connection.close()
+    def heartbeat(self) -> AbstractContextManager[None]:
+        return repeating(self._beat, HEARTBEAT_SECONDS)
 
     def _beat(self) -> bool:
         return self._row().update(heartbeat_at=timezone.now()) == 1

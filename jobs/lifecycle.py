@@ -17,6 +17,7 @@ from common.models import AuditEvent
 from jobs.handlers import HANDLERS, Finish, Pause
 from jobs.log import append_log, end_phase, start_phase
 from jobs.models import LEGAL_MOVES, Job, OnTimeout, Status
+from jobs.presence import host_queue
 
 logger = logging.getLogger(__name__)
 
@@ -37,13 +38,14 @@ def create_subjob(parent: Job, **fields: Any) -> Job:
     )
 
 
-def send(job_id: int) -> None:
-    transaction.on_commit(partial(_publish, job_id))
+def send(job_id: int, hostname: str = "") -> None:
+    """To any worker, or only to those on one host."""
+    transaction.on_commit(partial(_publish, job_id, host_queue(hostname) if hostname else None))
 
 
-def _publish(job_id: int) -> None:
+def _publish(job_id: int, queue: str | None) -> None:
     try:
-        current_app.send_task("jobs.run", [job_id], retry=False)
+        current_app.send_task("jobs.run", [job_id], queue=queue, retry=False)
     except Exception as error:  # Whatever is wrong with the broker, the job is safe in the database.
         logger.warning("Job %s could not be sent, and will be sent again: %s", job_id, error)
 
@@ -100,6 +102,16 @@ def cancel_job(job: Job, by: UserProfile) -> None:
         if not HANDLERS[job.type].can_be_cancelled:
             raise Refused(f"{job} cannot be cancelled. It will end shortly.")
         cancel_tree(job.root or job, f"Cancelled by {by}.")
+
+
+def kill_job(job: Job, by: UserProfile) -> None:
+    """For an engine that does not obey a cancel. What it was building may be left out of the state."""
+    with _steering(job, by, "killed", only_if_paused=False):
+        if job.status != Status.TO_CANCEL:
+            raise Refused(f"Cancel {job} first. It is killed only if it does not stop by itself.")
+        for step in job.tree().filter(status=Status.TO_CANCEL, kill_requested=False):
+            Job.objects.filter(pk=step.pk).update(kill_requested=True)
+            append_log(step, f"Killed by {by}.")
 
 
 def time_out(job: Job) -> None:

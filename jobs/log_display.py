@@ -1,7 +1,6 @@
 """A log as HTML or as plain text."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ansi2html import Ansi2HTMLConverter
@@ -31,7 +30,3 @@ def view_log(job: Job, offset: int = 0) -> LogView:
         text = text.partition("\n")[2]
     html = Ansi2HTMLConverter().convert(_OTHER_ESCAPE.sub("", text), full=False) if text else ""
     return LogView(mark_safe(html), start > offset, not job.is_finished and job.status != Status.PAUSED)
-
-
-def plain_log(job: Job) -> Iterator[str]:
-    return (re.sub(_COLOUR, "", text) for text in read_log(job))

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from accounts.models import Group, GroupOwnedQuerySet, Role, UserProfile
 from common.models import GlobalIdModel
@@ -78,6 +79,9 @@ class Job(GlobalIdModel):
     workers_lost = models.PositiveIntegerField(default=0)
     worker_hostname = models.CharField(max_length=255, blank=True)
     worker_pid = models.IntegerField(null=True)
+    # After a worker is lost, its engine may live on, and only that host can pick it up.
+    needs_same_host = models.BooleanField(default=False)
+    kill_requested = models.BooleanField(default=False)
 
     objects = JobQuerySet.as_manager()
 
@@ -147,3 +151,27 @@ class LogChunk(models.Model):
 
     def __str__(self) -> str:
         return f"Log of job {self.job_id} up to {self.end}"
+
+
+class Worker(models.Model):
+    """A worker or beat process, which says every few seconds that it is there."""
+
+    SILENCE = timedelta(seconds=30)
+
+    kind = models.CharField(max_length=10)
+    hostname = models.CharField(max_length=255)
+    pid = models.IntegerField()
+    concurrency = models.PositiveIntegerField(default=0)
+    is_isolating = models.BooleanField(default=False)
+    started = models.DateTimeField(auto_now_add=True)
+    last_seen = models.DateTimeField()
+
+    class Meta:
+        ordering = ["-kind", "hostname", "pid"]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pid} on {self.hostname}"
+
+    @classmethod
+    def alive(cls) -> models.QuerySet["Worker"]:
+        return cls.objects.filter(last_seen__gte=timezone.now() - cls.SILENCE)

@@ -9,9 +9,13 @@ from django.utils import timezone
 from jobs.handlers import Finish
 from jobs.lifecycle import finish, send, time_out, tree_locked
 from jobs.log import append_log
-from jobs.models import Job, Status
+from jobs.models import Job, Status, Worker
 
 WORKER_SILENCE = timedelta(seconds=30)
+# A host that has had no worker for this long is taken to be lost, with what was on its disk.
+HOST_SILENCE = timedelta(seconds=60)
+# Workers get this long to show themselves, since the database may be what was away.
+HOST_GRACE = timedelta(seconds=20)
 FIRST_RESEND = timedelta(seconds=10)
 LONGEST_RESEND = timedelta(minutes=2)
 # A job that kills each worker that takes it must not go round for ever.
@@ -25,6 +29,11 @@ def sweep() -> None:
     unfinished = Job.objects.unfinished().order_by("id")
     for job in unfinished.exclude(claim="").filter(heartbeat_at__lt=now - WORKER_SILENCE):
         _take_from_worker(job)
+    live_hosts = Worker.objects.filter(kind="worker", last_seen__gte=now - HOST_SILENCE).values("hostname")
+    stranded = unfinished.filter(needs_same_host=True, due_at__lt=now - HOST_GRACE)
+    for job in stranded.exclude(worker_hostname__in=live_hosts):
+        job.needs_same_host = False
+        _send_again(job)
     for job in unfinished.filter(due_at__isnull=False, sent_at__lt=now - FIRST_RESEND):
         # A long wait is more often a busy queue than a lost message, so back off.
         if now - job.sent_at > min(job.sent_at - job.due_at, LONGEST_RESEND):
@@ -42,13 +51,14 @@ def _take_from_worker(job: Job) -> None:
                 send(parent_id)
             return
         Job.objects.filter(pk=job.pk).update(
-            claim="", due_at=now, sent_at=now, workers_lost=F("workers_lost") + 1
+            claim="", due_at=now, sent_at=now, needs_same_host=True, workers_lost=F("workers_lost") + 1
         )
         append_log(job, f"The worker on {job.worker_hostname} stopped answering. Another takes over.")
-        send(job.pk)
+        send(job.pk, job.worker_hostname)
 
 
 def _send_again(job: Job) -> None:
     with transaction.atomic():
-        if Job.objects.filter(pk=job.pk, sent_at=job.sent_at).update(sent_at=timezone.now()):
-            send(job.pk)
+        unchanged = Job.objects.filter(pk=job.pk, sent_at=job.sent_at, due_at=job.due_at)
+        if unchanged.update(sent_at=timezone.now(), needs_same_host=job.needs_same_host):
+            send(job.pk, job.worker_hostname if job.needs_same_host else "")

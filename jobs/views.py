@@ -17,7 +17,8 @@ from accounts.models import UserProfile
 from common.errors import Refused
 from common.listing import SearchFilterSet, listing
 from jobs.handlers import HANDLERS
-from jobs.log_display import plain_log, view_log
+from jobs.log import plain_log_size, read_plain_log
+from jobs.log_display import view_log
 from jobs.models import Job, Status
 from resources.views import resource_context, visible_resource
 
@@ -112,7 +113,9 @@ def log_file(request: HttpRequest, global_id: str) -> StreamingHttpResponse:
     job = _visible_job(request, global_id)
     disposition = content_disposition_header(True, f"{job.global_id}.log")
     return StreamingHttpResponse(
-        plain_log(job), content_type="text/plain; charset=utf-8", headers={"Content-Disposition": disposition}
+        read_plain_log(job, 0, plain_log_size(job)),
+        content_type="text/plain; charset=utf-8",
+        headers={"Content-Disposition": disposition},
     )
 
 

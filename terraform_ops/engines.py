@@ -1,6 +1,7 @@
 """This instance's engines and providers."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from django.conf import settings
 
@@ -15,12 +16,29 @@ from tfengine.engines import (
 from tfengine.errors import EngineError
 from tfengine.install import install_engine, install_provider
 from tfengine.providers import ProviderStore
+from tfengine.sandbox import Sandbox
+from tfengine.workspace import Workspace
 
 FIRST_ENGINE = ("opentofu", "1.11.5")
 
 
 def provider_store() -> ProviderStore:
     return ProviderStore(settings.PROVIDER_DIRECTORY)
+
+
+def sandbox() -> Sandbox:
+    database = settings.DATABASES["default"]
+    files = [database["NAME"]] if "sqlite" in str(database["ENGINE"]) else []
+    private = [
+        settings.HOME,
+        settings.WORK_DIRECTORY,
+        *(Path(f"{name}{end}") for name in files for end in ("", "-wal")),
+    ]
+    return Sandbox(tuple(settings.READABLE_PATHS), tuple(settings.WRITABLE_PATHS), tuple(private))
+
+
+def workspace_named(name: str, subdirectory: str) -> Workspace:
+    return Workspace(settings.WORK_DIRECTORY / name, subdirectory, provider_store(), sandbox())
 
 
 def ensure_provider(name: str, version: str, report: Callable[[str], None]) -> None:

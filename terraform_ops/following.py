@@ -2,6 +2,10 @@
 
 import time
 from collections.abc import Iterator
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
 
 from jobs.claims import Claim
 from jobs.log import append_log
@@ -15,6 +19,7 @@ from tfengine.process import Process
 from tfengine.workspace import Workspace
 
 POLL_SECONDS = 0.25
+GRACE_AFTER_LIMIT = timedelta(minutes=15)
 _LONGEST_ERRORS = 50_000
 
 
@@ -22,6 +27,7 @@ class Follower:
     def __init__(self, run: Run, claim: Claim, workspace: Workspace) -> None:
         self.run, self.claim, self.workspace = run, claim, workspace
         self.redactor = Redactor(run.deployment.known_secrets)
+        self.is_overdue = False
         self._copied_state: tuple[int, int] | None = None
         self._next_copy = 0.0
         self._last_lines = ""
@@ -43,10 +49,22 @@ class Follower:
                 self._copy_state()
         self._record_end(process.exit_code)
 
+    def explain_limit(self) -> str:
+        return (
+            f"The run passed its time limit of {settings.RUN_MINUTES:g} minutes, and was stopped. "
+            "An admin can raise the limit with TERRASHELF_RUN_MINUTES."
+        )
+
     def _ticks(self, process: Process) -> Iterator[bool]:
+        # From the database, so that the limit holds across a change of worker.
+        started = self.run.job.phases.values_list("started", flat=True).last() or timezone.now()
+        limit = started + timedelta(minutes=settings.RUN_MINUTES)
         while not process.wait(POLL_SECONDS):
-            if self.claim.is_cancelled():
+            self.is_overdue = timezone.now() > limit
+            if self.claim.is_cancelled() or self.is_overdue:
                 process.stop()
+                if self.claim.is_to_be_killed() or timezone.now() > limit + GRACE_AFTER_LIMIT:
+                    process.kill()
             yield False
         yield True
 
@@ -79,7 +97,7 @@ class Follower:
         status = self.workspace.state_file.stat()
         if (mark := (status.st_mtime_ns, status.st_size)) == self._copied_state:
             return
-        data = self.workspace.state_file.read_bytes()
+        data = next(self.workspace.states_on_disk(), b"")
         with self.claim.writing():
             if store_state(self.run.deployment, self.run, data, is_provisional=True):
                 self._copied_state = mark
@@ -88,28 +106,26 @@ class Follower:
 
     def _record_end(self, exit_code: int | None) -> None:
         run, deployment = self.run, self.run.deployment
-        # The engine writes errored.tfstate when it cannot write the usual file.
-        candidates = (self.workspace.module_directory / "errored.tfstate", self.workspace.state_file)
         with self.claim.writing():
             is_stored = any(
-                store_state(deployment, run, path.read_bytes(), is_provisional=False)
-                for path in candidates
-                if path.exists()
+                store_state(deployment, run, data, is_provisional=False)
+                for data in self.workspace.states_on_disk()
             )
             keep_last_copy(deployment)
-            if not is_stored or exit_code is None or exit_code < 0:
+            is_cancelled = self.claim.is_cancelled()
+            # Any other code is a crash, and a full disk may have kept the last changes out of the state.
+            is_whole = exit_code == 0 or (exit_code == 1 and not self.workspace.is_short_of_space())
+            if not (is_stored and is_whole):
                 run.result, run.errors = Status.FAILURE, self._explain_loss()
             elif exit_code == 0:
                 run.result = Status.SUCCESS
-            elif self.claim.is_cancelled():
-                run.result, run.summary, run.errors = (
-                    Status.CANCELED,
-                    "What had been done is in the state.",
-                    "",
-                )
+            elif is_cancelled:
+                run.result, run.errors = Status.CANCELED, ""
+                run.summary = "What had been done is in the state."
             else:
                 run.result = Status.FAILURE
-                run.errors = run.errors or f"The engine exited with code {exit_code}.\n\n{self._last_lines}"
+                causes = [self.explain_limit() if self.is_overdue else "", run.errors]
+                run.errors = "\n\n".join(filter(None, causes)) or f"The engine failed.\n\n{self._last_lines}"
             run.stage = Run.Stage.APPLIED
             run.save(update_fields=["stage", "result", "summary", "errors"])
 
@@ -117,10 +133,13 @@ class Follower:
         deployment, orphans = self.run.deployment, possible_orphans(self.run)
         deployment.possible_orphans += orphans
         deployment.save(update_fields=["possible_orphans"])
-        explanation = (
-            f"The engine on {self.run.hostname} was killed or lost before it ended. The last state that "
-            "it wrote is kept, and nothing was run again."
-        )
+        if self.workspace.is_short_of_space():
+            cause = f"The disk of {self.run.hostname} is full, so the engine could not save its state."
+        else:
+            cause = f"The engine on {self.run.hostname} was killed or lost before it ended."
+        explanation = f"{cause} The last whole state that it wrote is kept, and nothing was run again."
+        if self.is_overdue:
+            explanation = f"{self.explain_limit()} {explanation}"
         if orphans:
             addresses = ", ".join(orphan["address"] for orphan in orphans[:20])
             explanation += f"\n\nThese may exist without being in the state: {addresses}."

@@ -10,6 +10,7 @@ from jobs.log import append_log
 from jobs.models import Job, Status
 from terraform_ops.models import Deployment, InventoryItem, Output
 from terraform_ops.servers.placeholders import record_servers
+from terraform_ops.states import drop_found_orphans
 from tfengine.states import State
 
 
@@ -39,6 +40,10 @@ def parse_state(deployment: Deployment) -> str:
         "masked_state": json.dumps(masked.document, indent=2, ensure_ascii=False),
     }
     with transaction.atomic():
+        # Reading a large state is slow, and the job that stored a newer one reads that itself.
+        if Deployment.objects.select_for_update().get(pk=deployment.pk).latest_state() != version:
+            return "A newer state was stored in the meantime."
+        drop_found_orphans(deployment, state)
         Output.objects.update_or_create(resource=resource, defaults=fields)
         resource.inventory.all().delete()
         InventoryItem.objects.bulk_create(inventory, batch_size=1000)

@@ -14,12 +14,11 @@ from jobs.handlers import Finish, JobHandler, Outcome
 from jobs.lifecycle import start_job
 from jobs.log import append_log, start_phase
 from jobs.models import Job, Status
-from terraform_ops.engines import engine_named, provider_store
+from terraform_ops.engines import engine_named, provider_store, workspace_named
 from terraform_ops.models import PreparedSource, Snapshot, TerraformOperationBlueprintItem
 from tfengine.errors import TerraformError
 from tfengine.prepare import prepare
 from tfengine.sources import Source, fetch
-from tfengine.workspace import Workspace
 
 Item = TerraformOperationBlueprintItem
 Log = Callable[[str], None]
@@ -49,7 +48,7 @@ def ensure_prepared(snapshot: Snapshot, subdirectory: str, engine_name: str, log
     with FileLock(store.root / ".locks" / snapshot.digest):
         if found := snapshot.prepared.filter(**key).first():
             return found
-        workspace = Workspace(settings.WORK_DIRECTORY / f"prepare-{snapshot}", subdirectory, store)
+        workspace = workspace_named(f"prepare-{snapshot}", subdirectory)
         result = prepare(snapshot.archive, engine, workspace, offline=settings.OFFLINE)
         log(result.log)
         fields = {"tree": result.tree, "packages": result.packages, "declarations": result.module.to_json()}

@@ -3,15 +3,14 @@
 import socket
 from functools import cached_property
 
-from django.conf import settings
-
 from jobs.claims import Claim
 from jobs.handlers import Finish, Outcome, Pause
 from jobs.log import append_log, start_phase
 from jobs.models import Status
 from terraform_ops.deployments import render_inputs
-from terraform_ops.engines import engine_named, provider_store
+from terraform_ops.engines import engine_named, workspace_named
 from terraform_ops.following import Follower
+from terraform_ops.leftovers import clear_leftovers
 from terraform_ops.models import Run
 from terraform_ops.onboarding.initialising import initialise_if_onboarded
 from terraform_ops.publishing import ensure_prepared, fetch_and_prepare, record_published
@@ -39,8 +38,7 @@ class Runner:
     @property
     def workspace(self) -> Workspace:
         # The same path for every run of a deployment: abspath() in a plan depends on it.
-        root = settings.WORK_DIRECTORY / self.deployment.global_id
-        return Workspace(root, self.deployment.prepared.subdirectory, provider_store())
+        return workspace_named(self.deployment.global_id, self.deployment.prepared.subdirectory)
 
     @cached_property
     def engine(self) -> Engine:
@@ -91,26 +89,12 @@ class Runner:
             return Finish(Status.FAILURE, errors=Redactor(self.deployment.known_secrets).text(str(error)))
 
     def _take_over_workspace(self) -> None:
-        """A directory left by an earlier worker may hold a live engine, or a state that we lack."""
-        workspace = self.workspace
-        if not workspace.root.exists():
-            return
-        if any(workspace.process(command).is_running for command in ("apply", "destroy")):
+        if not clear_leftovers(self.deployment, self.workspace):
             raise EngineError("An earlier run is still changing this resource. Try again when it has ended.")
-        for command in ("plan", "show"):
-            if (process := workspace.process(command)).is_running:
-                process.kill()
-                process.wait(30)
-        latest = self.deployment.latest_state()
-        try:
-            data = workspace.state_file.read_bytes()
-            left = State.parse(data)
-        except (FileNotFoundError, StateError):
-            return
-        if latest and left.lineage == latest.lineage and left.serial > latest.serial:
-            with self.claim.writing():
-                store_state(self.deployment, None, data, is_provisional=False)
-            self._log(f"Stored serial {left.serial} of the state, which an earlier run left on disk.")
+        if self.workspace.is_short_of_space():
+            raise EngineError(
+                "The worker's disk is full, so nothing was started. Ask an admin to free space."
+            )
 
     def _nothing_to_destroy(self) -> Finish | None:
         latest = self.deployment.latest_state()
@@ -181,8 +165,11 @@ class Runner:
 
     def _complete(self, command: str, variables: dict[str, str], *, is_logged: bool) -> str:
         process = self.workspace.start(self.engine, command, variables)
-        self._follower().follow_plain(process, is_logged=is_logged)
+        follower = self._follower()
+        follower.follow_plain(process, is_logged=is_logged)
         self._stop_if_cancelled()
+        if follower.is_overdue:
+            raise EngineError(follower.explain_limit())
         if process.exit_code != 0:
             raise EngineError(errors_in(process.output()) or f"`{command}` ended without saying why.")
         return process.output()
@@ -202,6 +189,7 @@ class Runner:
     def _start_apply(self, variables: dict[str, str]) -> None:
         run, deployment, engine = self.run, self.deployment, self.engine
         command = "destroy" if run.is_destroy else "apply"
+        self.workspace.owner_file.write_text(str(run.pk))
         # The last moment for a clean cancel. From here on, no worker starts this command again.
         with self.claim.writing():
             self._stop_if_cancelled()

@@ -14,7 +14,15 @@ from tfengine.errors import StateError
 from tfengine.states import State
 
 
-def store_state(deployment: Deployment, run: Run | None, data: bytes, *, is_provisional: bool) -> bool:
+def store_state(
+    deployment: Deployment,
+    run: Run | None,
+    data: bytes,
+    *,
+    is_provisional: bool,
+    reason: str = "",
+    author: UserProfile | None = None,
+) -> bool:
     """False where the file is empty, torn, or a mid-run copy older than what we hold."""
     try:
         state = State.parse(data)
@@ -25,7 +33,13 @@ def store_state(deployment: Deployment, run: Run | None, data: bytes, *, is_prov
         if is_provisional and latest and (state.lineage != latest.lineage or state.serial < latest.serial):
             return False
         deployment.state_versions.create(
-            run=run, lineage=state.lineage, serial=state.serial, data=data, is_provisional=is_provisional
+            run=run,
+            lineage=state.lineage,
+            serial=state.serial,
+            data=data,
+            is_provisional=is_provisional,
+            reason=reason or (run.job.name if run else "Onboarded"),
+            author=author or (run.job.owner if run else None),
         )
         if latest and latest.is_provisional:
             latest.delete()
@@ -49,14 +63,23 @@ def possible_orphans(run: Run) -> list[dict[str, str]]:
     ]
 
 
+def drop_found_orphans(deployment: Deployment, state: State) -> None:
+    if deployment.possible_orphans:
+        known = {instance.address for instance in state.instances()}
+        deployment.possible_orphans = [
+            row for row in deployment.possible_orphans if row["address"] not in known
+        ]
+        deployment.save(update_fields=["possible_orphans"])
+
+
 def can_read_raw_state(profile: UserProfile, resource: Resource) -> bool:
     return profile.has_role(resource.group_id, Role.ADMIN)
 
 
-def read_raw_state(resource: Resource, by: UserProfile) -> bytes:
+def read_raw_state(resource: Resource, by: UserProfile, version: StateVersion | None = None) -> bytes:
     if not can_read_raw_state(by, resource):
         raise PermissionDenied("A raw state holds secrets, so only an admin of its group can read it.")
-    data = _latest(resource).data
+    data = (version or _latest(resource)).data
     AuditEvent.record(by.user, "state downloaded", resource)
     return data
 
@@ -67,12 +90,12 @@ def reveal_output(resource: Resource, name: str, by: UserProfile) -> Any:
     outputs = State.parse(_latest(resource).data).outputs()
     if name not in outputs:
         raise Refused(f"The state has no output called {name}.")
-    AuditEvent.record(by.user, f"output revealed: {name}"[:50], resource)
+    AuditEvent.record(by.user, f"output revealed: {name}", resource)
     return outputs[name]["value"]
 
 
 def _latest(resource: Resource) -> StateVersion:
-    latest = StateVersion.objects.filter(deployment__resource=resource).first()
+    latest = StateVersion.objects.filter(deployment__resource=resource, is_set_aside=False).first()
     if latest is None:
         raise Refused(f"{resource} has no state.")
     return latest

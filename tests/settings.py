@@ -4,6 +4,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 _home = tempfile.mkdtemp(prefix="terrashelf-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
@@ -12,6 +13,8 @@ os.environ.update(
     TERRASHELF_OFFLINE="1",
     CHECKPOINT_DISABLE="1",
     AWS_EC2_METADATA_DISABLED="true",
+    # Homes link to the engines and providers there.
+    TERRASHELF_READABLE_PATHS=str(Path(__file__).resolve().parent.parent / ".tools"),
     DATABASE_URL="",
     REDIS_URL="",
 )

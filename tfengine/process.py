@@ -4,12 +4,14 @@ import fcntl
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from tfengine import supervisor
+from tfengine.sandbox import Sandbox
 
 _READ_SIZE = 1 << 20
 
@@ -18,36 +20,36 @@ _READ_SIZE = 1 << 20
 class Process:
     directory: Path
 
-    def start(self, command: list[str], *, cwd: Path, environment: dict[str, str]) -> None:
+    def start(self, command: list[str], *, cwd: Path, environment: dict[str, str], sandbox: Sandbox) -> None:
         shutil.rmtree(self.directory, ignore_errors=True)
         self.directory.mkdir(parents=True)
         (self.directory / supervisor.OUTPUT).touch()
-        # The supervisor and the engine inherit the lock, so it is held exactly while either lives.
-        with (self.directory / supervisor.LOCK).open("w") as lock:
+        # Not in the working directory: providers put sockets here, whose paths must be short.
+        scratch = tempfile.mkdtemp(prefix="ts-")
+        sandbox = sandbox.allowing(readable=[Path(command[0])], writable=[Path(scratch)])
+        with (self.directory / supervisor.LOCK).open("w") as lock, sandbox.ruleset() as ruleset:
+            # The supervisor and the engine inherit the lock, so it is held exactly while either lives.
             fcntl.flock(lock, fcntl.LOCK_EX)
+            descriptors = [lock.fileno(), supervisor.NO_RULESET if ruleset is None else ruleset]
             launcher = [sys.executable, "-I", "-S", supervisor.__file__]
             child = subprocess.Popen(
-                [*launcher, str(self.directory), str(lock.fileno()), *command],
+                [*launcher, str(self.directory), *map(str, descriptors), scratch, *command],
                 cwd=cwd,
-                env=environment,
+                env={**environment, "TMPDIR": scratch},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                pass_fds=[lock.fileno()],
+                pass_fds=[descriptor for descriptor in descriptors if descriptor >= 0],
                 start_new_session=True,
                 umask=0o077,
             )
         threading.Thread(target=child.wait, daemon=True).start()  # Leaves no zombie.
 
     @property
-    def was_started(self) -> bool:
-        return (self.directory / supervisor.LOCK).exists()
-
-    @property
     def exit_code(self) -> int | None:
         """None while it runs, and for ever if its supervisor was killed."""
         try:
-            return int((self.directory / supervisor.EXIT_CODE).read_text())
+            return int((self.directory / supervisor.EXIT_CODE).readlink().name)
         except FileNotFoundError:
             return None
 

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -14,7 +14,11 @@ from tfengine.generated import last_sorting_path
 from tfengine.inputs import Inputs
 from tfengine.process import Process
 from tfengine.providers import ProviderStore
+from tfengine.sandbox import Sandbox
 from tfengine.sources import pack, unpack
+
+# With less than this free, an apply could build things and then fail to record them.
+LEAST_FREE_BYTES = 20_000_000
 
 COMMANDS = {
     "init": ["init", "-input=false"],
@@ -33,6 +37,7 @@ class Workspace:
     root: Path
     subdirectory: str
     providers: ProviderStore
+    sandbox: Sandbox = Sandbox()
 
     @property
     def source(self) -> Path:
@@ -77,6 +82,25 @@ class Workspace:
     def remove(self) -> None:
         shutil.rmtree(self.root, ignore_errors=True)
 
+    @property
+    def owner_file(self) -> Path:
+        """Names the run that started an apply here, for whoever finds the directory left behind."""
+        return self.root / "run" / "owner"
+
+    def running_commands(self) -> list[str]:
+        return [command for command in COMMANDS if self.process(command).is_running]
+
+    def is_short_of_space(self) -> bool:
+        existing = next(path for path in (self.root, *self.root.parents) if path.exists())
+        return shutil.disk_usage(existing).free < LEAST_FREE_BYTES
+
+    def states_on_disk(self) -> Iterator[bytes]:
+        """Newest first: the engine writes errored.tfstate when it cannot write the usual file."""
+        for path in (self.module_directory / "errored.tfstate", self.state_file):
+            # A run could link these to another's state, which only we may read.
+            if path.is_file() and path.resolve().is_relative_to(self.root.resolve()):
+                yield path.read_bytes()
+
     def write_tfvars(self, inputs: Inputs) -> None:
         if inputs.tfvars:
             path = last_sorting_path(self.module_directory, ".auto.tfvars.json")
@@ -97,11 +121,16 @@ class Workspace:
         config_file = self.root / "run" / "cli.tfrc"
         config_file.write_text(cli_config or self.providers.mirror_only_config(), encoding="utf-8")
         arguments = [part.format(plan=self.relative(self.plan_file)) for part in COMMANDS[command]]
-        process = self.process(command)
+        process, home = self.process(command), self.root / "run" / "home"
         process.start(
             [str(engine.path), *arguments, *operands],
             cwd=self.module_directory,
-            environment=engine_environment(environment, home=self.root / "run/home", cli_config=config_file),
+            environment=engine_environment(environment, home=home, cli_config=config_file),
+            # Not the supervisor's files: the worker trusts what it reads there.
+            sandbox=self.sandbox.allowing(
+                readable=[self.providers.root, config_file],
+                writable=[self.source, self.state_file.parent, home],
+            ),
         )
         return process
 

@@ -1,6 +1,6 @@
 from django.db import models
 
-from accounts.models import Group
+from accounts.models import Group, UserProfile
 from common.fields import EncryptedBytesField, EncryptedJSONField
 from common.models import DeferringManager, GlobalIdModel
 from infrastructure.models import Environment, ResourceHandler
@@ -55,7 +55,7 @@ class Deployment(GlobalIdModel):
         return self.name
 
     def latest_state(self) -> "StateVersion | None":
-        return self.state_versions.first()
+        return self.state_versions.filter(is_set_aside=False).first()
 
 
 class Run(models.Model):
@@ -111,6 +111,10 @@ class StateVersion(models.Model):
     data = EncryptedBytesField()
     # A copy taken while the engine ran. The next copy, or the final state, replaces it.
     is_provisional = models.BooleanField(default=False)
+    # Found on a lost host after other runs had moved on. Kept, but current only if someone says so.
+    is_set_aside = models.BooleanField(default=False)
+    author = models.ForeignKey(UserProfile, null=True, on_delete=models.PROTECT, related_name="+")
+    reason = models.TextField(blank=True)
     created = models.DateTimeField(auto_now_add=True)
 
     objects: DeferringManager["StateVersion"] = DeferringManager()

@@ -47,7 +47,11 @@ def raw_state(request: HttpRequest, global_id: str) -> HttpResponse:
         data = read_raw_state(visible_resource(request, global_id), profile_of(request))
     except Refused as refusal:
         raise Http404 from refusal
-    disposition = content_disposition_header(True, f"{global_id}.tfstate")
+    return attachment(data, f"{global_id}.tfstate")
+
+
+def attachment(data: bytes, name: str) -> HttpResponse:
+    disposition = content_disposition_header(True, name)
     return HttpResponse(data, content_type="application/json", headers={"Content-Disposition": disposition})
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from jobs import log_display
-from jobs.log import append_log, read_log
-from jobs.log_display import plain_log, view_log
+from jobs.log import append_log, plain_log_size, read_log, read_plain_log
+from jobs.log_display import view_log
 from jobs.models import Job
 
 
@@ -28,7 +28,7 @@ def test_colours_become_classes_and_everything_else_stays_text(job):
 
     assert '<span class="ansi32">&lt;script&gt;' in html
     assert "<a" not in html
-    assert "".join(plain_log(job)).startswith("<script>x</script> ")
+    assert "".join(read_plain_log(job, 0, plain_log_size(job))).startswith("<script>x</script> ")
 
 
 def test_a_page_gets_only_the_last_whole_lines_of_a_long_log(job, monkeypatch):

@@ -161,6 +161,8 @@ def test_a_newer_state_left_on_disk_is_stored_before_its_directory_is_reused(sho
     left = home / "work" / deployment.global_id / "data" / "terraform.tfstate"
     left.parent.mkdir(parents=True)
     left.write_text(json.dumps(state))
+    (left.parents[1] / "run").mkdir()
+    (left.parents[1] / "run" / "owner").write_text(str(deployment.runs.get().pk))
 
     job = shop.delete(order)
 

@@ -15,6 +15,7 @@ from terraform_ops.models import JournalEntry
 from tests.concurrency import in_thread
 from tests.helpers import fresh, terraform_jobs, wait_for, work
 from tests.sources import GATED
+from tfengine.process import Process
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -85,7 +86,7 @@ def test_a_lost_host_fails_the_job_and_accounts_for_everything_that_was_begun(mi
     order, worker = midway
     take_from_worker(terraform_jobs(order)[0], worker)
     os.killpg(int((gate / "started").read_text()), signal.SIGKILL)
-    wait_for(lambda: list(home.glob("work/*/run/apply/exit-code")))
+    wait_for(lambda: not Process(next(home.glob("work/*/run/apply"))).is_running)
     shutil.rmtree(home / "work")
 
     work()

@@ -2,6 +2,7 @@ from typing import Any
 
 from cmp.celery import app
 from cmp.commands import TerrashelfCommand, open_database
+from jobs.presence import present
 
 
 class Command(TerrashelfCommand):
@@ -9,4 +10,5 @@ class Command(TerrashelfCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         open_database()
-        app.start(["--quiet", "beat", "--loglevel=ERROR"])
+        with present("beat"):
+            app.start(["--quiet", "beat", "--loglevel=ERROR"])

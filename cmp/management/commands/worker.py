@@ -9,8 +9,12 @@ from django.db import connections
 
 from cmp.celery import app
 from cmp.commands import TerrashelfCommand, open_database, positive_number
+from jobs.presence import host_queue, present, repeating
+from terraform_ops.leftovers import tidy_work_directory
+from tfengine.sandbox import landlock_version
 
 DEFAULT_CONCURRENCY = 4
+TIDY_SECONDS = 60
 
 
 class Command(TerrashelfCommand):
@@ -29,17 +33,22 @@ class Command(TerrashelfCommand):
             # In place of Celery's seven lines, whose advice names an option that we lack.
             warnings.simplefilter("ignore", SecurityWarning)
             self.stderr.write("The worker is running as root, and so will every blueprint's code.")
-        app.worker_main(
-            [
-                "--quiet",
-                "worker",
-                # A job mostly waits for its engine, so a thread each is enough.
-                "--pool=threads",
-                f"--concurrency={concurrency}",
-                f"--hostname=worker{os.getpid()}@{socket.gethostname()}",
-                "--loglevel=ERROR",
-                "--without-gossip",
-                "--without-mingle",
-                "--without-heartbeat",
-            ]
-        )
+        hostname = socket.gethostname()
+        arguments = [
+            "--quiet",
+            "worker",
+            # A job mostly waits for its engine, so a thread each is enough.
+            "--pool=threads",
+            f"--concurrency={concurrency}",
+            f"--hostname=worker{os.getpid()}@{hostname}",
+            f"--queues={app.conf.task_default_queue},{host_queue(hostname)}",
+            "--loglevel=ERROR",
+            "--without-gossip",
+            "--without-mingle",
+            "--without-heartbeat",
+        ]
+        with (
+            present("worker", concurrency=concurrency, is_isolating=landlock_version() > 0),
+            repeating(tidy_work_directory, TIDY_SECONDS, at_once=True),
+        ):
+            app.worker_main(arguments)

@@ -2,23 +2,28 @@ variable "site_id" {
   type = string
 }
 
+variable "released_by" {
+  type = string
+}
+
 resource "terraform_data" "release" {
   input = {
-    DIRECTORY = "/tmp/terrashelf-site-${var.site_id}"
+    FILE   = "/tmp/terrashelf-site-${var.site_id}/release.json"
+    RECORD = jsonencode({ site = var.site_id, released_by = var.released_by })
   }
 
   provisioner "local-exec" {
-    command     = "cd \"$DIRECTORY\" && tar -czvf release.tar.gz index.html"
+    command     = "printf %s \"$RECORD\" > \"$FILE\""
     environment = self.input
   }
 
   provisioner "local-exec" {
     when        = destroy
-    command     = "rm -f \"$DIRECTORY/release.tar.gz\""
+    command     = "rm -f \"$FILE\""
     environment = self.input
   }
 }
 
-output "archive" {
-  value = "${terraform_data.release.output.DIRECTORY}/release.tar.gz"
+output "record" {
+  value = terraform_data.release.output.FILE
 }

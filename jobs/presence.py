@@ -1,0 +1,62 @@
+"""Lets the sweeper and the status page know which processes are alive."""
+
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from django.db import DatabaseError, InterfaceError, connection
+from django.utils import timezone
+
+from jobs.models import Worker
+
+logger = logging.getLogger(__name__)
+
+
+def host_queue(hostname: str) -> str:
+    """Only the workers on that host listen to it."""
+    return f"host-{hostname.replace('.', '-')}"
+
+
+@contextmanager
+def repeating(function: Callable[[], object], seconds: float, *, at_once: bool = False) -> Iterator[None]:
+    """Call a function in a thread of its own, so that a long job never holds it up."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        pause = 0 if at_once else seconds
+        while not done.wait(pause):
+            pause = seconds
+            try:
+                function()
+            except (DatabaseError, InterfaceError) as error:
+                logger.warning("The database cannot be reached: %s", error)
+            except Exception:
+                logger.exception("A background step failed, and will be tried again")
+            finally:
+                connection.close()
+
+    threading.Thread(target=repeat, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+@contextmanager
+def present(kind: str, **facts: Any) -> Iterator[None]:
+    identity = {"kind": kind, "hostname": socket.gethostname(), "pid": os.getpid()}
+
+    def announce() -> None:
+        Worker.objects.update_or_create(**identity, defaults={**facts, "last_seen": timezone.now()})
+
+    announce()
+    try:
+        with repeating(announce, Worker.SILENCE.total_seconds() / 6):
+            yield
+    finally:
+        with suppress(DatabaseError, InterfaceError):
+            Worker.objects.filter(**identity).delete()
