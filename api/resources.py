@@ -1,4 +1,5 @@
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from django.db.models import Prefetch, Q, QuerySet
@@ -53,7 +54,7 @@ class ResourceSerializer(Linked):
             "order": link(getattr(resource, "order", None)),
             "jobs": links(resource.jobs.all()),
             "parentResource": link(resource.parent_resource),
-            "subResources": links(resource.sub_resources.all()),
+            "subResources": links(sorted(resource.sub_resources.all(), key=attrgetter("pk"))),
             "actions": offered(RESOURCE_ACTIONS, resource, self.profile),
             "servers": links(servers_of(resource)),
         }
@@ -138,7 +139,7 @@ class Resources(Collection):
             .select_related("parent_resource", "order")
             .prefetch_related(
                 Prefetch("jobs", Job.objects.order_by("id").prefetch_related("descendants")),
-                Prefetch("sub_resources", Resource.objects.order_by("id").prefetch_related("server_set")),
+                "sub_resources__server_set",
                 "server_set",
             )
         )

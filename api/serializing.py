@@ -44,6 +44,9 @@ class Shape(serializers.Serializer):
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, QueryDict):
+            if any(name.lstrip().startswith("{") for name in data):
+                message = "This looks like JSON, so send the header Content-Type: application/json."
+                raise ParseError(message)
             # As a plain dict, since DRF takes a boolean that a form leaves out for false.
             lists = {name for name, field in self.fields.items() if isinstance(field, serializers.ListField)}
             data = {name: data.getlist(name) if name in lists else data[name] for name in data}

@@ -1,6 +1,8 @@
 import pytest
 
 from tests.api.client import Api
+from tests.api.world import World
+from tests.servers import file_server
 
 
 @pytest.fixture
@@ -11,3 +13,9 @@ def owner(cast):
 @pytest.fixture
 def admin(cast):
     return Api(cast.admin)
+
+
+@pytest.fixture
+def world(shop):
+    with file_server() as server:
+        yield World(shop, server.url)

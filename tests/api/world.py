@@ -1,0 +1,126 @@
+"""One of everything, made with a real engine, for the tests that visit every route."""
+
+from contextlib import contextmanager
+
+from django.db import transaction
+
+from accounts.models import Group
+from accounts.tokens import create_named_token
+from catalog.models import ResourceType
+from infrastructure.models import Environment, Parameter, ResourceHandler
+from resources.models import Server
+from terraform_ops.models import ConnectionInfo, Repository
+from terraform_ops.onboarding.adopting import ItemState, onboard
+from tests.helpers import fresh, work
+from variable_maps.models import VariableMap
+
+# Every secret here holds this text.
+CANARY = "canary"
+SOURCE = """
+variable "text" { type = string }
+variable "password" { sensitive = true }
+variable "license" { sensitive = true }
+resource "terraform_data" "echo" { input = [var.text, var.password, var.license] }
+output "text" { value = var.text }
+output "password" {
+  value     = var.password
+  sensitive = true
+}
+"""
+SOURCE_MAP = {
+    "TF_VAR_text": "{{ text }}",
+    "TF_VAR_password": "{{ password }}",
+    "TF_VAR_license": "{{ license }}",
+    "VAULT_TOKEN": f"{CANARY}-typed-in",
+}
+
+
+def old_state(text="old"):
+    """As `terraform state pull` prints it."""
+    outputs = {"text": {"value": text, "type": "string"}}
+    return {"version": 4, "terraform_version": "1.5.7", "serial": 1, "lineage": text, "outputs": outputs}
+
+
+@contextmanager
+def undone():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+class World:
+    """`url` is a loopback server, which stands for the cloud and for the git host."""
+
+    def __init__(self, shop, url):
+        self.shop, self.cast, self.url = shop, shop.cast, url
+        self._add_admin_objects("Main")
+        cast = self.cast
+        self.parameter = Parameter.objects.create(name="password", type="PWD", default=f"{CANARY}-default")
+        cast.group.parameters = {"password": f"{CANARY}-of-the-group"}
+        cast.group.save()
+        cast.environment.parameters = {"license": f"{CANARY}-license", "aws_region": "us-east-1"}
+        cast.environment.resource_handler = self.handler
+        cast.environment.save()
+
+        self.item = shop.publish(SOURCE, SOURCE_MAP, rate=5)
+        self.item.set_variable_maps([self.variable_map])
+        self.item.attachments.update(parameters={"password": f"{CANARY}-of-the-item"})
+        self.blueprint = self.item.blueprint
+        self.blueprint.parameters.create(name="password", value=f"{CANARY}-of-the-blueprint")
+        self.order = shop.order(self.item, {"text": "hello"})
+        assert self.order.status == "SUCCESS", self.order.job.errors
+        self.resource = self.order.resource
+        self.part = self.resource.sub_resources.get()
+        self.server = self._server()
+
+        type(self.item).objects.update(confirm_plan=True)
+        self.paused_order = shop.order(self.item, {"text": "wait"})
+        self.paused_job = self.paused_order.job.subjobs.get()
+        self.item = fresh(self.item)
+        state = ItemState(self.item, cast.environment, old_state(), {"text": "old"})
+        onboarded = onboard(cast.admin, self.blueprint, cast.group, cast.owner, [state])
+        work()
+        self.onboarded_part = onboarded.resource.sub_resources.get()
+        self.token, _ = create_named_token(cast.owner, "pipeline", None)
+
+    def grow(self):
+        """More of everything that a list shows."""
+        self._add_admin_objects("Another")
+        self.shop.order(self.item, {"text": "more"})
+        self.shop.place(self.item, {"text": "queued"}, by=self.cast.teammate)
+        self.shop.item(self.blueprint, name="Second").set_variable_maps([self.variable_map])
+        self.shop.blueprint("Another")
+        self._server()
+
+    def _add_admin_objects(self, name):
+        self.handler = ResourceHandler.objects.create(
+            name=name,
+            type="aws",
+            serviceaccount="AKIATEST",
+            servicepasswd=f"{CANARY}-key",
+            endpoint_url=self.url,
+        )
+        self.connection = ConnectionInfo.objects.create(name=name, host="127.0.0.1", token=f"{CANARY}-token")
+        self.repository = Repository.objects.create(
+            name=name, url=f"{self.url}/a.git?signature={CANARY}", connection=self.connection
+        )
+        self.variable_map = VariableMap.objects.create(name=name, map={"API_SECRET": f"{CANARY}-in-a-map"})
+        self.resource_type = ResourceType.objects.create(name=name, label=name)
+        self.spare_group = Group.objects.create(name=f"{name} group")
+        self.spare_environment = Environment.objects.create(name=f"{name} environment")
+        self.spare_environment.groups.add(self.cast.group)
+
+    def _server(self):
+        return Server.objects.create(
+            hostname=f"web-{Server.objects.count() + 1}",
+            resource=self.part,
+            group=self.cast.group,
+            owner=self.cast.owner,
+            environment=self.cast.environment,
+            cloud="aws",
+            resource_handler=self.handler,
+            resource_handler_svr_id="i-0123456789abcdef0",
+            address="aws_instance.web",
+            region="us-east-1",
+            private_ip="10.0.0.5",
+        )
