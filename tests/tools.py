@@ -1,5 +1,6 @@
 """Installs the pinned engines and providers that the tests run: python -m tests.tools [--full]."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,6 +13,8 @@ ENGINES = [("opentofu", "1.11.5")]
 MORE_ENGINES = [("terraform", "1.15.5"), ("terraform", "1.5.7")]
 PROVIDERS = [("local", "2.9.0"), ("random", "3.9.0"), ("tls", "4.3.0")]
 AWS_PROVIDER = ("aws", "6.46.0")
+JS_SDK = TOOLS / "js-sdk"
+JS_PACKAGES = ["@cloudbolt/js-sdk@0.6.2", "axios@0.27.2"]
 
 
 def install(full):
@@ -24,6 +27,10 @@ def install(full):
         if not store.holds(name, version):
             print(f"Installing the {name} provider for the tests ...", flush=True)
             install_provider(store, name, version)
+    if full and not (JS_SDK / "node_modules/@cloudbolt/js-sdk").exists():
+        print("Installing CloudBolt's JS client for the tests ...", flush=True)
+        options = ["--prefix", JS_SDK, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+        subprocess.run(["npm", "install", *options, *JS_PACKAGES], check=True)
 
 
 def equip(home, engines=(ENGINE,)):
