@@ -15,6 +15,7 @@ test: .venv/.dev
 test-full: .venv/.dev
 	$(BIN)/python -m tests.tools --full
 	$(BIN)/pytest -n 2 -m full
+	$(BIN)/python -m tests.on_services -n 2 -m "not full"
 
 lint: export TERRASHELF_HOME := $(CURDIR)/.tools/lint-home
 lint: .venv/.dev

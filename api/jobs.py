@@ -16,7 +16,7 @@ from api.links import link, link_under, links, servers_of
 from api.serializing import JOB_DATE, Date, Fixed, JsonObject, Linked, Reference, Shape
 from api.views import Collection
 from common.errors import Refused
-from jobs.lifecycle import cancel_job, resume_job
+from jobs.lifecycle import cancel_job, kill_job, resume_job
 from jobs.log import plain_log_size, read_plain_log
 from jobs.models import Job, Status
 from orders.deploying import DeployBlueprint
@@ -205,6 +205,13 @@ class Jobs(Collection):
             raise Refused(f"{job} cannot be run again: only a finished Deploy Blueprint job can.")
         order = place_again(self.profile, job.order, f"clone of {job.global_id}")
         return Response(self.show(JobSerializer, order.job))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def kill(self, request: Request, id: str) -> Response:
+        """Kill the engine of a TO_CANCEL job. What it is building may be left out of the state."""
+        kill_job(self.get_object(), self.profile)
+        return Response(self.show(JobSerializer, self.get_object()))
 
     @extend_schema(request=CancelSerializer, responses=CancelledSerializer)
     @action(detail=False, methods=["post"])

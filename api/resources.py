@@ -17,15 +17,15 @@ from api.jobs import JobSerializer, progress_messages
 from api.links import link, links, servers_of
 from api.resource_actions import RESOURCE_ACTIONS
 from api.serializing import JOB_DATE, RESOURCE_DATE, Date, Fixed, JsonObject, Linked, LinkField, Shape
+from api.states import ANY_OBJECT, StateRoutes
 from api.views import Collection
 from infrastructure.models import Parameter
 from jobs.models import Job
 from resources.models import Lifecycle, Resource
 from terraform_ops.models import Onboarding, Output
 from terraform_ops.onboarding.checking import supply_values
-from terraform_ops.states import read_raw_state, reveal_output
+from terraform_ops.states import reveal_output
 
-ANY_OBJECT = {"type": "object", "additionalProperties": {}}
 _TYPE_OF_VALUE = {str: "STR", bool: "BOOL", int: "INT", float: "DEC"}
 _INVENTORY_FIELDS = {"address": "address", "type": "type", "provider": "provider", "id": "identifier"}
 
@@ -114,7 +114,7 @@ class SupplySerializer(Shape):
     parameters = JsonObject(default=dict)
 
 
-class Resources(Collection):
+class Resources(Collection, StateRoutes):
     """The resources of your groups, sub-resources included, newest first."""
 
     queryset = Resource.objects.all()
@@ -162,7 +162,7 @@ class Resources(Collection):
     @action(detail=True, filter_fields=_INVENTORY_FIELDS)
     def inventory(self, request: Request, id: str) -> Response:
         """Every managed instance in a sub-resource's state."""
-        found = narrowed(self._sub_resource().inventory.all(), request.query_params, self.filter_fields)
+        found = narrowed(self.sub_resource().inventory.all(), request.query_params, self.filter_fields)
         return self.page_of(InventoryItemSerializer, found)
 
     @extend_schema(responses={200: ANY_OBJECT})
@@ -170,13 +170,6 @@ class Resources(Collection):
     def masked_state(self, request: Request, id: str) -> HttpResponse:
         """A sub-resource's state, with sensitive values masked."""
         return HttpResponse(self._output().masked_state, content_type="application/json")
-
-    @extend_schema(responses={200: ANY_OBJECT})
-    @action(detail=True)
-    def state(self, request: Request, id: str) -> HttpResponse:
-        """A sub-resource's raw state, secrets included. For the group's admins. Audited."""
-        data = read_raw_state(self._sub_resource(), self.profile)
-        return HttpResponse(data, content_type="application/json", headers={"Cache-Control": "no-store"})
 
     @extend_schema(responses=JobInfoSerializer(many=True))
     @action(detail=True, url_path="jobsInfo", pagination_class=None, filter_backends=[])
@@ -195,7 +188,7 @@ class Resources(Collection):
     @action(detail=True)
     def onboarding(self, request: Request, id: str) -> Response:
         """What an onboarded sub-resource still lacks."""
-        resource = self._sub_resource()
+        resource = self.sub_resource()
         if not (found := Onboarding.objects.filter(deployment__resource=resource).first()):
             raise NotFound(f"{resource} was not onboarded.")
         return Response(self.show(OnboardingSerializer, found))
@@ -204,17 +197,11 @@ class Resources(Collection):
     @onboarding.mapping.post
     def supply(self, request: Request, id: str) -> Response:
         """Add to or correct an onboarded sub-resource's values. Gives the job that checks them."""
-        job = supply_values(self._sub_resource(), self.read(SupplySerializer)["parameters"], self.profile)
+        job = supply_values(self.sub_resource(), self.read(SupplySerializer)["parameters"], self.profile)
         return Response(self.show(JobSerializer, job))
 
-    def _sub_resource(self) -> Resource:
-        resource = self.get_object()
-        if resource.parent_resource_id is None:
-            raise NotFound(f"{resource} has no state of its own. Ask one of its `_links.subResources`.")
-        return resource
-
     def _output(self) -> Output:
-        resource = self._sub_resource()
+        resource = self.sub_resource()
         if not (output := Output.objects.filter(resource=resource).first()):
             raise NotFound(f"{resource} has no state yet. It has one once Terraform has applied.")
         return output

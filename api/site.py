@@ -10,6 +10,7 @@ from api.views import IsAdmin, Routes
 from common.models import AuditEvent, SiteSettings
 from terraform_ops.configuring import change_global_version, set_operations_enabled
 from terraform_ops.engines import engine_names
+from terraform_ops.status import service_status
 
 
 class SettingsSerializer(Shape):
@@ -54,6 +55,33 @@ class Engines(Routes):
         return self.page_of(
             EngineSerializer, [{"name": name, "is_global": name == chosen} for name in engine_names()]
         )
+
+
+class ProcessSerializer(Shape):
+    kind = serializers.CharField()
+    hostname = serializers.CharField()
+    pid = serializers.IntegerField()
+    concurrency = serializers.IntegerField()
+    is_isolating = serializers.BooleanField()
+
+
+class ServiceStatusSerializer(Shape):
+    database = serializers.CharField()
+    broker = serializers.CharField()
+    processes = ProcessSerializer(many=True)
+    waiting = serializers.IntegerField()
+    running = serializers.IntegerField()
+    paused = serializers.IntegerField()
+    problems = serializers.ListField(child=serializers.CharField())
+
+
+class ServiceStatus(Routes):
+    serializer_class = ServiceStatusSerializer
+    permission_classes = [IsAdmin]
+
+    def retrieve(self, request: Request) -> Response:
+        """The workers and the queue."""
+        return Response(self.show(ServiceStatusSerializer, service_status()))
 
 
 class HistorySerializer(Shape):

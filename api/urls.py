@@ -17,7 +17,7 @@ from api.resource_handlers import ResourceHandlers
 from api.resource_types import ResourceTypes
 from api.resources import Resources
 from api.servers import ServerActions, Servers
-from api.site import Engines, Histories, Settings
+from api.site import Engines, Histories, ServiceStatus, Settings
 from api.sources import Connections, Repositories
 from api.tokens import NamedTokens, Refresh, SignIn
 from api.users import Caller, Users
@@ -62,6 +62,7 @@ urlpatterns = [
         Settings.as_view({"get": "retrieve", "patch": "partial_update"}),
         name="settings",
     ),
+    path("serviceStatus/", ServiceStatus.as_view({"get": "retrieve"}), name="status"),
     *router.urls,
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),

@@ -4,7 +4,7 @@ from django.urls import include, path, register_converter
 from django.urls.converters import StringConverter
 
 from catalog import editing_views
-from cmp.admin_pages import objects, views
+from cmp.admin_pages import objects, status, views
 from cmp.admin_pages.kinds import KINDS
 from terraform_ops.views import build
 
@@ -42,6 +42,7 @@ urlpatterns = [
     path("catalog/new/", editing_views.new, name="new-blueprint"),
     path("catalog/<str:global_id>/", include(blueprint_patterns)),
     path("admin/", views.index, name="admin"),
+    path("admin/status/", status.status_page, name="status"),
     path("admin/settings/", views.miscellaneous_settings, name="miscellaneous-settings"),
     path("admin/variable-maps/new/preview/", views.map_preview, name="preview-new-map"),
     path("admin/variable-maps/<str:global_id>/preview/", views.map_preview, name="preview-map"),

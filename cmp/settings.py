@@ -1,5 +1,6 @@
 """Settings come from the environment; docs/settings.md lists them."""
 
+import socket
 from pathlib import Path
 
 from cmp import environment
@@ -16,6 +17,8 @@ PROVIDER_DIRECTORY = HOME / "providers"
 WORK_DIRECTORY = HOME / "work"
 READABLE_PATHS = env.list("TERRASHELF_READABLE_PATHS", cast=Path, default=[])
 WRITABLE_PATHS = env.list("TERRASHELF_WRITABLE_PATHS", cast=Path, default=[])
+HOSTNAME = env.str("TERRASHELF_HOSTNAME", default="") or socket.gethostname()
+SILENCE_SECONDS = env.float("TERRASHELF_SILENCE_SECONDS", default=30)
 RUN_MINUTES = env.float("TERRASHELF_RUN_MINUTES", default=6 * 60)
 OFFLINE = env.bool("TERRASHELF_OFFLINE", default=False)
 SYNC_MINUTES = env.float("TERRASHELF_SYNC_MINUTES", default=60)

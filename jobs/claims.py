@@ -1,21 +1,19 @@
 """A worker's hold on a job, kept alive by a heartbeat."""
 
 import os
-import socket
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Case, F, Q, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from jobs.models import Job, Status
+from jobs.models import Job, Status, Worker
 from jobs.presence import repeating
-
-HEARTBEAT_SECONDS = 5
 
 
 class ClaimLost(Exception):
@@ -30,7 +28,7 @@ class Claim:
     def take(self) -> bool:
         """Of all the workers that get a message for one job, exactly one changes the row."""
         now = timezone.now()
-        is_for_us = Q(needs_same_host=False) | Q(worker_hostname=socket.gethostname())
+        is_for_us = Q(needs_same_host=False) | Q(worker_hostname=settings.HOSTNAME)
         taken = Job.objects.filter(is_for_us, pk=self.job_id, due_at__isnull=False).update(
             status=Case(When(status=Status.QUEUED, then=Value(Status.RUNNING)), default=F("status")),
             due_at=None,
@@ -39,7 +37,7 @@ class Claim:
             heartbeat_at=now,
             updated=now,
             started=Coalesce("started", Value(now)),
-            worker_hostname=socket.gethostname(),
+            worker_hostname=settings.HOSTNAME,
             worker_pid=os.getpid(),
         )
         return taken == 1
@@ -62,7 +60,7 @@ class Claim:
             yield
 
     def heartbeat(self) -> AbstractContextManager[None]:
-        return repeating(self._beat, HEARTBEAT_SECONDS)
+        return repeating(self._beat, Worker.HEARTBEAT_SECONDS)
 
     def _beat(self) -> bool:
         return self._row().update(heartbeat_at=timezone.now()) == 1

@@ -21,12 +21,15 @@ class LogView:
     html: SafeString
     is_cut: bool
     is_live: bool
+    is_removed: bool
 
 
 def view_log(job: Job, offset: int = 0) -> LogView:
     start = max(offset, job.log_size - LARGEST_VIEW)
     text = "".join(read_log(job, start))
+    is_removed = start < job.log_size and not text
     if start > offset:
         text = text.partition("\n")[2]
     html = Ansi2HTMLConverter().convert(_OTHER_ESCAPE.sub("", text), full=False) if text else ""
-    return LogView(mark_safe(html), start > offset, not job.is_finished and job.status != Status.PAUSED)
+    is_live = not job.is_finished and job.status != Status.PAUSED
+    return LogView(mark_safe(html), start > offset, is_live, is_removed)

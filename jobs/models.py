@@ -1,6 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -156,7 +157,8 @@ class LogChunk(models.Model):
 class Worker(models.Model):
     """A worker or beat process, which says every few seconds that it is there."""
 
-    SILENCE = timedelta(seconds=30)
+    SILENCE = timedelta(seconds=settings.SILENCE_SECONDS)
+    HEARTBEAT_SECONDS = settings.SILENCE_SECONDS / 6
 
     kind = models.CharField(max_length=10)
     hostname = models.CharField(max_length=255)

@@ -2,12 +2,13 @@
 
 import logging
 import os
-import socket
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 from django.utils import timezone
 
@@ -18,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 def host_queue(hostname: str) -> str:
     """Only the workers on that host listen to it."""
-    return f"host-{hostname.replace('.', '-')}"
+    return f"host-{re.sub(r'[^A-Za-z0-9]', '-', hostname)}"
 
 
 @contextmanager
@@ -48,14 +49,14 @@ def repeating(function: Callable[[], object], seconds: float, *, at_once: bool =
 
 @contextmanager
 def present(kind: str, **facts: Any) -> Iterator[None]:
-    identity = {"kind": kind, "hostname": socket.gethostname(), "pid": os.getpid()}
+    identity = {"kind": kind, "hostname": settings.HOSTNAME, "pid": os.getpid()}
 
     def announce() -> None:
         Worker.objects.update_or_create(**identity, defaults={**facts, "last_seen": timezone.now()})
 
     announce()
     try:
-        with repeating(announce, Worker.SILENCE.total_seconds() / 6):
+        with repeating(announce, Worker.HEARTBEAT_SECONDS):
             yield
     finally:
         with suppress(DatabaseError, InterfaceError):

@@ -11,12 +11,11 @@ from jobs.lifecycle import finish, send, time_out, tree_locked
 from jobs.log import append_log
 from jobs.models import Job, Status, Worker
 
-WORKER_SILENCE = timedelta(seconds=30)
 # A host that has had no worker for this long is taken to be lost, with what was on its disk.
-HOST_SILENCE = timedelta(seconds=60)
+HOST_SILENCE = Worker.SILENCE * 2
 # Workers get this long to show themselves, since the database may be what was away.
-HOST_GRACE = timedelta(seconds=20)
-FIRST_RESEND = timedelta(seconds=10)
+HOST_GRACE = Worker.SILENCE * 2 / 3
+FIRST_RESEND = Worker.SILENCE / 3
 LONGEST_RESEND = timedelta(minutes=2)
 # A job that kills each worker that takes it must not go round for ever.
 MOST_WORKERS_LOST = 10
@@ -27,7 +26,7 @@ def sweep() -> None:
     for job in Job.objects.filter(status=Status.PAUSED, deadline__lte=now):
         time_out(job)
     unfinished = Job.objects.unfinished().order_by("id")
-    for job in unfinished.exclude(claim="").filter(heartbeat_at__lt=now - WORKER_SILENCE):
+    for job in unfinished.exclude(claim="").filter(heartbeat_at__lt=now - Worker.SILENCE):
         _take_from_worker(job)
     live_hosts = Worker.objects.filter(kind="worker", last_seen__gte=now - HOST_SILENCE).values("hostname")
     stranded = unfinished.filter(needs_same_host=True, due_at__lt=now - HOST_GRACE)
@@ -43,7 +42,7 @@ def sweep() -> None:
 def _take_from_worker(job: Job) -> None:
     with tree_locked(job):
         now = timezone.now()
-        if not job.claim or not job.heartbeat_at or job.heartbeat_at >= now - WORKER_SILENCE:
+        if not job.claim or not job.heartbeat_at or job.heartbeat_at >= now - Worker.SILENCE:
             return
         if job.workers_lost >= MOST_WORKERS_LOST:
             errors = f"{job.workers_lost} workers were lost while running this job. Tell an admin."

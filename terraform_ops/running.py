@@ -1,7 +1,8 @@
 """Take one run from wherever it stands: prepare, plan, pause, apply."""
 
-import socket
 from functools import cached_property
+
+from django.conf import settings
 
 from jobs.claims import Claim
 from jobs.handlers import Finish, Outcome, Pause
@@ -193,7 +194,7 @@ class Runner:
         # The last moment for a clean cancel. From here on, no worker starts this command again.
         with self.claim.writing():
             self._stop_if_cancelled()
-            run.stage, run.hostname = Run.Stage.APPLYING, socket.gethostname()
+            run.stage, run.hostname = Run.Stage.APPLYING, settings.HOSTNAME
             run.variables = run.stored_workspace = None
             run.save(update_fields=["stage", "hostname", "variables", "stored_workspace"])
             if not deployment.was_applied:

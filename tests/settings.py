@@ -8,6 +8,8 @@ from pathlib import Path
 
 _home = tempfile.mkdtemp(prefix="terrashelf-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
+# Set by tests/on_services.py. Each test process takes a Redis database of its own.
+_redis = os.environ.get("TEST_REDIS_URL", "")
 os.environ.update(
     TERRASHELF_HOME=_home,
     TERRASHELF_OFFLINE="1",
@@ -15,14 +17,17 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     # Homes link to the engines and providers there.
     TERRASHELF_READABLE_PATHS=str(Path(__file__).resolve().parent.parent / ".tools"),
-    DATABASE_URL="",
-    REDIS_URL="",
+    DATABASE_URL=os.environ.get("TEST_DATABASE_URL", ""),
+    REDIS_URL=_redis and f"{_redis}/{os.environ.get('PYTEST_XDIST_WORKER', 'gw0').removeprefix('gw')}",
 )
 
 from cmp.settings import *  # noqa: E402, F403
 
-# A file, so that the threads of a test see one another's commits as real processes do.
-DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}  # noqa: F405
-DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"  # noqa: F405
+if not os.environ["DATABASE_URL"]:
+    # A file, so that the threads of a test see one another's commits as real processes do.
+    DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}  # noqa: F405
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"  # noqa: F405
+# A stack that a test starts is embedded, unless the test gives it services.
+os.environ.update(DATABASE_URL="", REDIS_URL="")
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True

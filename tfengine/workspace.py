@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from tfengine.engines import Engine
@@ -37,7 +37,7 @@ class Workspace:
     root: Path
     subdirectory: str
     providers: ProviderStore
-    sandbox: Sandbox = Sandbox()
+    sandbox: Sandbox = field(default_factory=Sandbox)
 
     @property
     def source(self) -> Path:

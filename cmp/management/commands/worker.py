@@ -1,10 +1,10 @@
 import os
-import socket
 import warnings
 from argparse import ArgumentParser
 from typing import Any
 
 from celery.exceptions import SecurityWarning
+from django.conf import settings
 from django.db import connections
 
 from cmp.celery import app
@@ -33,7 +33,7 @@ class Command(TerrashelfCommand):
             # In place of Celery's seven lines, whose advice names an option that we lack.
             warnings.simplefilter("ignore", SecurityWarning)
             self.stderr.write("The worker is running as root, and so will every blueprint's code.")
-        hostname = socket.gethostname()
+        hostname = settings.HOSTNAME
         arguments = [
             "--quiet",
             "worker",

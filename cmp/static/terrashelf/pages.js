@@ -41,6 +41,7 @@ document.addEventListener("change", (event) => {
 // A double click must not order twice.
 document.addEventListener("submit", (event) => {
   const form = event.target;
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return event.preventDefault();
   if (!form.matches("[data-once]")) return;
   if (form.dataset.sent) event.preventDefault();
   form.dataset.sent = "yes";

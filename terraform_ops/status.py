@@ -1,0 +1,54 @@
+"""How the service is doing, for an admin."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Count, Min, Q
+
+from jobs.models import Job, Status, Worker
+from tfengine.sandbox import temporary_directories
+
+
+@dataclass(frozen=True)
+class ServiceStatus:
+    database: str
+    broker: str
+    processes: list[Worker]
+    waiting: int
+    running: int
+    paused: int
+    oldest_waiting: datetime | None
+    problems: list[str]
+
+
+def service_status() -> ServiceStatus:
+    processes = list(Worker.alive())
+    counts = Job.objects.unfinished().aggregate(
+        waiting=Count("due_at"),
+        running=Count("pk", filter=~Q(claim="")),
+        paused=Count("pk", filter=Q(status=Status.PAUSED)),
+        oldest_waiting=Min("due_at"),
+    )
+    broker = "Redis" if settings.REDIS_URL else "Files"
+    return ServiceStatus(connection.display_name, broker, processes, **counts, problems=_problems(processes))
+
+
+def _problems(processes: list[Worker]) -> list[str]:
+    workers = [process for process in processes if process.kind == "worker"]
+    problems = []
+    if not workers:
+        problems.append("No worker is running, so jobs wait. Start one with `terrashelf worker`.")
+    if not any(process.kind == "beat" for process in processes):
+        problems.append("No scheduler is running, so no deadline is kept. Start one with `terrashelf beat`.")
+    if hosts := sorted({worker.hostname for worker in workers if not worker.is_isolating}):
+        problems.append(
+            f"Landlock is unavailable on {', '.join(hosts)}. A blueprint's code there can read whatever the "
+            "worker can, including the keys. It needs Linux 5.13 or later, with Landlock enabled."
+        )
+    if any(settings.HOME.is_relative_to(directory) for directory in temporary_directories()):
+        problems.append(
+            "TERRASHELF_HOME is inside a temporary directory, where runs may write. Move it before real use."
+        )
+    return problems
