@@ -15,9 +15,14 @@ usage: terrashelf COMMAND [--help]
   engines     Install and list Terraform and OpenTofu versions
   providers   Install and list providers in the mirror
   onboard     Take over what Terraform built elsewhere, from its state
+  backup      Write everything that is needed to carry on to one file
+  restore     Read such a file into a new home and database
+  rotate-key  Encrypt the stored secrets and states with a new key
+  setup       Prepare for web, worker and beat: the database, an engine and the admin
   web         Run only the web server
   worker      Run only a worker
   beat        Run only the scheduler
+  health      Ask whether this host's worker or scheduler is alive
 
 Django's own commands work too, such as `changepassword USER`; `terrashelf help` lists them.
 """

@@ -3,12 +3,11 @@
 from argparse import ArgumentTypeError
 from typing import Any
 
-from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
 
+from cmp.locks import home_in_use, migration_lock
 from common.errors import Refused
 from common.models import SiteSettings
 from tfengine.errors import TerraformError
@@ -18,10 +17,12 @@ class TerrashelfCommand(BaseCommand):
     """Ends with one clear message where something is refused."""
 
     requires_system_checks = []
+    must_run_alone = False
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            return super().execute(*args, **options)
+            with home_in_use(alone=self.must_run_alone):
+                return super().execute(*args, **options)
         except (Refused, TerraformError) as error:
             raise CommandError(str(error)) from error
         except OperationalError as error:
@@ -34,7 +35,7 @@ class TerrashelfCommand(BaseCommand):
 
 def open_database() -> None:
     """Bring the database up to date, and check that our key is the one it was encrypted with."""
-    with FileLock(settings.HOME / "migrate.lock"):
+    with migration_lock():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

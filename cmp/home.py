@@ -1,9 +1,12 @@
 """TERRASHELF_HOME, and the keys that are made in it on first start."""
 
 import os
+import secrets
 import tempfile
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from cryptography.fernet import Fernet
 from django.core.exceptions import ImproperlyConfigured
@@ -23,12 +26,41 @@ def open_home() -> Path:
     return home
 
 
-def read_key(path: Path) -> str:
-    if not path.exists():
-        # Linking publishes a whole file, and fails if another process got there first.
-        with tempfile.NamedTemporaryFile(dir=path.parent) as new, suppress(FileExistsError):
-            new.write(Fernet.generate_key())
-            new.flush()
-            os.fsync(new.fileno())
-            path.hardlink_to(new.name)
-    return path.read_text().strip()
+def new_encryption_key() -> str:
+    return Fernet.generate_key().decode()
+
+
+def new_signing_key() -> str:
+    return secrets.token_urlsafe(48)
+
+
+def read_key(path: Path, make: Callable[[], str]) -> str:
+    try:
+        if not path.exists():
+            # Linking publishes a whole file, and fails if another process got there first.
+            with tempfile.NamedTemporaryFile(dir=path.parent) as new, suppress(FileExistsError):
+                new.write(make().encode())
+                new.flush()
+                os.fsync(new.fileno())
+                path.hardlink_to(new.name)
+        return path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot use the key file {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file of mode 0600 that appears whole or not at all, also if the power fails."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as staging:
+        staged = Path(staging) / path.name
+        staged.touch(mode=0o600)
+        with staged.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        staged.replace(path)
+    directory = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(directory)
+    finally:
+        os.close(directory)

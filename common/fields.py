@@ -10,8 +10,12 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import models
 
 
+def cipher_for(keys: list[str]) -> MultiFernet:
+    return MultiFernet([Fernet(key) for key in keys])
+
+
 def _cipher() -> MultiFernet:
-    return MultiFernet([Fernet(key) for key in settings.ENCRYPTION_KEYS])
+    return cipher_for(settings.ENCRYPTION_KEYS)
 
 
 class EncryptedBytesField(models.Field):

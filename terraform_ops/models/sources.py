@@ -3,6 +3,7 @@ from functools import cached_property
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
+from django.utils import timezone
 
 from common.fields import EncryptedBytesField, EncryptedTextField
 from common.models import DeferringManager, NamedModel
@@ -65,6 +66,7 @@ class UploadedZip(models.Model):
     name = models.CharField(max_length=255)
     sha256 = models.CharField(max_length=64, db_index=True)
     data = EncryptedBytesField()
+    created = models.DateTimeField(default=timezone.now)
 
     objects: DeferringManager["UploadedZip"] = DeferringManager()
 

@@ -1,0 +1,151 @@
+"""Read settings from the environment. A bad value stops the process, with a message that names it."""
+
+import logging
+import math
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from cryptography.fernet import Fernet
+from django.core.exceptions import ImproperlyConfigured
+
+from cmp.home import new_encryption_key, new_signing_key, read_key
+
+SHORTEST_SIGNING_KEY = 50
+LARGEST_NUMBER = 100_000_000
+_SWITCH = {"1": True, "true": True, "yes": True, "on": True}
+_SWITCH |= {"0": False, "false": False, "no": False, "off": False}
+
+
+class StrictEnv(environ.Env):
+    """django-environ alone would read "2h" as 2, and "ture" as false."""
+
+    def get_value(self, var: str, cast: Any = None, default: Any = environ.Env.NOTSET, **options: Any) -> Any:
+        text = self.ENVIRON.get(var, "").strip()
+        # Compose and systemd pass on a variable that was left blank.
+        if not text:
+            return super().get_value(var, cast, **options) if default is self.NOTSET else default
+        if cast is bool:
+            if text.lower() not in _SWITCH:
+                raise ImproperlyConfigured(f"{var} must be 1 or 0, not {text!r}.")
+            return _SWITCH[text.lower()]
+        if cast in (int, float):
+            return _number(var, text, cast)
+        return self.parse_value(re.sub(r"\s*,\s*", ",", text) if isinstance(cast, list) else text, cast)
+
+    def list(self, var: str, cast: Any = None, default: Any = environ.Env.NOTSET) -> Any:
+        return self.get_value(var, [cast or str], default)
+
+
+env = StrictEnv()
+
+
+def _number(name: str, text: str, cast: type) -> float:
+    try:
+        number = cast(text)
+    except ValueError:
+        number = math.nan
+    if not 0 <= number <= LARGEST_NUMBER:
+        kind = "a whole number" if cast is int else "a number"
+        raise ImproperlyConfigured(f"{name} must be {kind} from 0 to {LARGEST_NUMBER}, not {text!r}.")
+    return number
+
+
+def site_url() -> str:
+    """The origin that people's browsers use, spelled as a browser sends it; or ""."""
+    if not (text := env.str("TERRASHELF_URL", default="")):
+        return ""
+    found = re.fullmatch(r"(https?)://([a-z0-9.-]+|\[[0-9a-f:]+\])(?::(\d{1,5}))?/?", text.lower())
+    if not found or int(found[3] or 0) > 65535:
+        raise ImproperlyConfigured(
+            "TERRASHELF_URL must be a scheme and a host with no path, such as https://shelf.example.com "
+            "or http://10.0.0.5:8000."
+        )
+    scheme, host, port = found.groups()
+    is_usual_port = port in (None, "443" if scheme == "https" else "80")
+    return f"{scheme}://{host}" if is_usual_port else f"{scheme}://{host}:{port}"
+
+
+def allowed_hosts(url: str) -> list[str]:
+    """Loopback always is one: health checks use it."""
+    more = env.list("TERRASHELF_ALLOWED_HOSTS", default=[])
+    if wrong := [host for host in more if not re.fullmatch(r"\*|[\w.-]+|\[[\da-fA-F:]+\]", host)]:
+        raise ImproperlyConfigured(
+            f"TERRASHELF_ALLOWED_HOSTS takes host names with no scheme or port, not {wrong[0]!r}."
+        )
+    own = [re.sub(r":\d+$", "", urlsplit(url).netloc)] if url else []
+    return [*own, *more, "127.0.0.1", "localhost", "[::1]"]
+
+
+def signing_key(file: Path) -> str:
+    key = env.str("TERRASHELF_SECRET_KEY", default="")
+    if key and len(key) < SHORTEST_SIGNING_KEY:
+        raise ImproperlyConfigured(
+            f"TERRASHELF_SECRET_KEY needs at least {SHORTEST_SIGNING_KEY} characters. "
+            "Make one with `openssl rand -hex 32`."
+        )
+    return key or read_key(file, new_signing_key)
+
+
+def encryption_keys(file: Path) -> list[str]:
+    """The first one encrypts; any of them decrypts."""
+    given = env.list("TERRASHELF_ENCRYPTION_KEYS", default=[])
+    keys = given or read_key(file, new_encryption_key).split()
+    for number, key in enumerate(keys or [""], 1):
+        try:
+            Fernet(key)
+        except ValueError:
+            raise ImproperlyConfigured(
+                f"Key {number} in {'TERRASHELF_ENCRYPTION_KEYS' if given else file} is not 32 bytes in "
+                "base64, as `openssl rand -base64 32` makes them."
+            ) from None
+    return keys
+
+
+def database(default_file: Path) -> dict[str, Any]:
+    """The messages leave the URL out, since it holds a password."""
+    if not (url := env.str("DATABASE_URL", default="")):
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": default_file}
+    _check_url(
+        "DATABASE_URL", url, ("postgres", "postgresql", "sqlite"), "postgres://USER:PASSWORD@HOST/NAME"
+    )
+    found = env.db_url_config(url)
+    if found["NAME"] in ("", ":memory:"):
+        raise ImproperlyConfigured("DATABASE_URL must end with the database's name, as in /terrashelf.")
+    if found["ENGINE"].endswith("postgresql"):
+        # By this name `rotate-key` finds our processes on other hosts.
+        found["OPTIONS"] = {
+            "connect_timeout": 10,
+            **found.get("OPTIONS", {}),
+            "application_name": "terrashelf",
+        }
+    return found
+
+
+def redis_url() -> str:
+    if url := env.str("REDIS_URL", default=""):
+        _check_url("REDIS_URL", url, ("redis", "rediss"), "redis://:PASSWORD@HOST:6379/0")
+    return url
+
+
+def _check_url(name: str, url: str, schemes: tuple[str, ...], example: str) -> None:
+    try:
+        parts = urlsplit(url)
+        is_good = parts.scheme in schemes and parts.port != 0 and "@" not in parts.path + parts.fragment
+    except ValueError:
+        is_good = False
+    if not is_good:
+        raise ImproperlyConfigured(
+            f"{name} must look like {example}, with any / ? # or @ in the password percent-encoded."
+        )
+
+
+def log_level() -> str:
+    level = env.str("TERRASHELF_LOG_LEVEL", default="WARNING").upper()
+    if level not in logging.getLevelNamesMapping():
+        raise ImproperlyConfigured(
+            f"TERRASHELF_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR, not {level!r}."
+        )
+    return level

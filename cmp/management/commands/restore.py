@@ -1,0 +1,40 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from cmp.backups import restore_backup
+from cmp.commands import TerrashelfCommand
+from common.models import SiteSettings
+from jobs.models import Job, Status
+from terraform_ops.engines import engine_names, provider_store
+from terraform_ops.models import PreparedSource
+
+
+class Command(TerrashelfCommand):
+    help = "Read a backup into a new home and an empty database."
+    must_run_alone = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE")
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        manifest = restore_backup(file)
+        rows = sum(table.rows for table in manifest.tables)
+        self.say(f"Restored {rows} rows, as they were at {manifest.created:%Y-%m-%d %H:%M} UTC.")
+        if missing := _missing_tools():
+            self.say(f"Not in the backup, and to be installed again: {', '.join(missing)}.")
+        if Job.objects.filter(status=Status.PAUSED).exists():
+            self.say("Paused jobs wait at least a day to be confirmed, and are never applied by themselves.")
+        if unfinished := Job.objects.unfinished().filter(parent=None).count():
+            self.say(
+                f"Unfinished jobs: {unfinished}. They carry on when a worker starts. If they ended after the "
+                "backup was made, first run only `terrashelf web` and cancel them."
+            )
+
+
+def _missing_tools() -> list[str]:
+    engines, packages = {SiteSettings.load().default_engine} - {""}, set()
+    for engine, needed in PreparedSource.objects.values_list("engine", "packages").iterator():
+        engines.add(engine)
+        packages.update(needed)
+    return sorted(engines.difference(engine_names())) + provider_store().missing(sorted(packages))
