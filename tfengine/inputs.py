@@ -29,6 +29,7 @@ def encode_inputs(values: dict[str, Any], module: Module) -> Inputs:
         variable = _variable_for(key, module)
         if variable is None and value is None:
             continue
+        value = _as_meant(value, variable)
         text = _for_environment(value, variable)
         size = len(f"{key}={text}".encode())
         fits = value is not None and "\0" not in text and size <= min(_LARGEST_ENTRY, room)
@@ -52,6 +53,14 @@ def _variable_for(key: str, module: Module) -> Variable | None:
         return None
     name = key.removeprefix(VARIABLE_PREFIX)
     return module.variables.get(name, Variable(name))
+
+
+def _as_meant(value: Any, variable: Variable | None) -> Any:
+    """Modules declare a list or an object as `any`, and only its default tells. People type it as text."""
+    is_loose = variable and variable.type == "any" and variable.defaults_to_collection
+    if variable and is_loose and isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        return _parse_collection(value, variable)
+    return value
 
 
 def _for_environment(value: Any, variable: Variable | None) -> str:

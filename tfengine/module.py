@@ -18,6 +18,7 @@ class Variable:
     required: bool = False
     sensitive: bool = False
     description: str = ""
+    defaults_to_collection: bool = False
 
     @property
     def is_collection(self) -> bool:
@@ -113,4 +114,5 @@ def _variable(name: str, settings: dict[str, Any]) -> Variable:
         required="default" not in settings,
         sensitive=settings.get("sensitive") is True or settings.get("ephemeral") is True,
         description=str(settings.get("description") or "").strip(),
+        defaults_to_collection=isinstance(settings.get("default"), list | dict),
     )
