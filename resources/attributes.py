@@ -40,7 +40,8 @@ class HasAttributes(models.Model):
         return {name: value for name, value in vars(self).items() if self._is_free(name)}
 
     def all_attributes(self) -> dict[str, Any]:
-        return {**self.attributes, **(self.secret_attributes or {}), **self.assigned_attributes()}
+        assigned = {name: _as_json(name, value) for name, value in self.assigned_attributes().items()}
+        return {**self.attributes, **(self.secret_attributes or {}), **assigned}
 
     def set_attributes(self, values: dict[str, Any], secret: Any = ()) -> None:
         """None removes one. It does not save."""

@@ -6,10 +6,13 @@ from tfengine.diagnostics import errors_in
 from tfengine.engines import Engine
 from tfengine.errors import StateError
 from tfengine.prepare import initialise, wait_for_end
-from tfengine.providers import PUBLIC_HOSTS
+from tfengine.provider_packages import PUBLIC_HOSTS
 from tfengine.sources import pack
 from tfengine.states import State
 from tfengine.workspace import Workspace
+
+# The engine upgrades the legacy address of this one itself.
+_BUILT_IN = ("terraform.io/builtin/terraform", "-/terraform")
 
 
 @dataclass(frozen=True)
@@ -34,20 +37,29 @@ def adopt(
                     f"The provider {old} could not become {new}.\n\n{errors_in(process.output())}"
                 )
             log += f"The state's provider {old} is now {new}.\n"
-        log += initialise(workspace, engine, offline=offline)
+        log += initialise(workspace, engine, packages, offline=offline)
         installed = workspace.providers.absorb(workspace.installed_providers)
         return Adopted(workspace.state_file.read_bytes(), pack(workspace.source), installed, log)
     finally:
         workspace.remove()
 
 
+def is_covered(state: State, packages: list[str]) -> bool:
+    """Whether the source's lock file has every provider that the state names."""
+    return state.providers() <= {*_addresses(packages), *_BUILT_IN}
+
+
+def _addresses(packages: list[str]) -> list[str]:
+    return ["/".join(package.split("/")[1:4]) for package in packages]
+
+
 def provider_moves(named: set[str], packages: list[str]) -> dict[str, str]:
     """Legacy addresses, and those under the other engine's registry, become what the source uses."""
-    locked = ["/".join(package.split("/")[1:4]) for package in packages]
+    locked = _addresses(packages)
     moves = {}
-    for address in sorted(named.difference(locked)):
+    for address in sorted(named.difference(locked, _BUILT_IN)):
         *_, namespace, kind = ["", *address.split("/")]
-        if namespace == "-" and kind != "terraform":  # The engine upgrades its built-in provider itself.
+        if namespace == "-":
             moves[address] = next((one for one in locked if one.endswith(f"/{kind}")), f"hashicorp/{kind}")
         elif address.startswith(PUBLIC_HOSTS):
             twins = (f"{host}/{namespace}/{kind}" for host in PUBLIC_HOSTS)

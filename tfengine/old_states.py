@@ -6,15 +6,22 @@ from typing import Any
 
 
 def from_version_3(document: dict[str, Any]) -> dict[str, Any]:
-    """Only for reading. The engine makes its own upgrade from the original."""
+    """For reading and editing. An untouched state goes to the engine as it came."""
     modules = document.get("modules") or []
     root = next((module for module in modules if module["path"] == ["root"]), {})
+    outputs = root.get("outputs") or {}
     return {
         **{key: value for key, value in document.items() if key not in ("modules", "backend", "remote")},
         "version": 4,
-        "outputs": root.get("outputs") or {},
+        "outputs": {name: {**one, "type": _type_of(one["value"])} for name, one in outputs.items()},
         "resources": [resource for module in modules for resource in _resources(module)],
     }
+
+
+def _type_of(value: Any) -> Any:
+    if isinstance(value, dict):
+        return ["object", {key: _type_of(item) for key, item in value.items()}]
+    return ["tuple", [_type_of(item) for item in value]] if isinstance(value, list) else "string"
 
 
 def _resources(module: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -34,6 +41,7 @@ def _resources(module: dict[str, Any]) -> Iterator[dict[str, Any]]:
                     **extra,
                     **({"index_key": int(index[0])} if index else {}),
                     **({"status": "tainted"} if found.get("tainted") else {}),
+                    "schema_version": int((found.get("meta") or {}).get("schema_version", 0)),
                     "attributes_flat": {"id": found.get("id", ""), **(found.get("attributes") or {})},
                 }
                 for found, extra in objects

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from tfengine.masking import SENSITIVE
 from tfengine.states import Instance, State
 
 _AWS_TYPES = ("aws_instance", "aws_spot_instance_request")
@@ -46,12 +47,13 @@ def servers_in(state: State) -> Iterator[StateServer]:
 def _aws_server(instance: Instance, elastic: dict[str, str]) -> StateServer:
     found = instance.attributes
     identifier = _text(found, "id" if instance.type == "aws_instance" else "spot_instance_id")
+    tags = found.get("tags_all") or found.get("tags")
     place = _AWS_REGION.search(_text(found, "arn", "availability_zone"))
     return StateServer(
         cloud="aws",
         address=instance.address,
         id=identifier,
-        name=_text(found.get("tags"), "Name") or _text(found.get("tags_all"), "Name"),
+        name=SENSITIVE if tags == SENSITIVE else _text(tags, "Name"),
         region=_text(found, "region") or (place[0] if place else ""),
         size=_text(found, "instance_type"),
         private_ip=_text(found, "private_ip"),

@@ -47,10 +47,6 @@ class State:
             raise StateError("The file is not a version 3 or 4 Terraform state.")
         if document["version"] == 3:
             document = from_version_3(document)
-        for _, _, instance in _walk(document):
-            # An upgraded state keeps these until the provider has read them.
-            if flat := instance.pop("attributes_flat", None):
-                instance["attributes"] = unflatten(flat)
         return cls(document)
 
     @property
@@ -76,7 +72,7 @@ class State:
                     name=resource["name"],
                     provider=_provider_of(resource),
                     is_tainted=instance.get("status") == "tainted",
-                    attributes=instance.get("attributes") or {},
+                    attributes=_attributes_of(instance),
                 )
 
     def providers(self) -> set[str]:
@@ -102,7 +98,8 @@ class State:
                 output["value"] = SENSITIVE
         for address, instance in instances:
             instance.pop("private", None)
-            attributes = instance.get("attributes") or {}
+            attributes = _attributes_of(instance)
+            instance.pop("attributes_flat", None)
             for marks in (plan_marks.get(address), _marks_of(instance), _marks_by_name(attributes)):
                 attributes = mask(attributes, marks, hidden)
             instance["attributes"] = attributes
@@ -128,6 +125,11 @@ def _walk(document: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], dict[
             key = instance.get("index_key")
             index = "" if key is None else f"[{json.dumps(key, ensure_ascii=False)}]"
             yield base + index, resource, instance
+
+
+def _attributes_of(instance: dict[str, Any]) -> dict[str, Any]:
+    """A state upgraded from version 3 keeps them flat until the provider has read them."""
+    return instance.get("attributes") or unflatten(instance.get("attributes_flat") or {})
 
 
 def _provider_of(resource: dict[str, Any]) -> str:

@@ -16,7 +16,6 @@ class Migration(migrations.Migration):
             name='Onboarding',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('is_initialised', models.BooleanField(default=False)),
                 ('missing', models.JSONField(default=list)),
                 ('deployment', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='onboarding', to='terraform_ops.deployment')),
                 ('job', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='jobs.job')),

@@ -8,8 +8,6 @@ class Onboarding(models.Model):
     """Marks a deployment whose first state was made elsewhere."""
 
     deployment = models.OneToOneField(Deployment, on_delete=models.CASCADE, related_name="onboarding")
-    # Whether `init` has seen this state, which may name providers that the source does not.
-    is_initialised = models.BooleanField(default=False)
     missing = models.JSONField(default=list)  # Parameters that a run needs, and that have no value.
     job = models.ForeignKey(Job, null=True, on_delete=models.SET_NULL, related_name="+")  # The last plan.
 

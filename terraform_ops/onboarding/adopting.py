@@ -100,7 +100,7 @@ def adopt_state(given: ItemState, group: Group, owner: UserProfile, resource: Re
             SiteSettings.lock()  # Of two who bring the same state at once, the second must see the first.
             _check_unmanaged(given.item, resource, state)
             deployment = _pin(given, prepared, resource, state)
-            store_state(deployment, None, data, is_provisional=False)
+            store_state(deployment, None, data, is_provisional=False, reason="Onboarded")
             Onboarding.objects.create(deployment=deployment, missing=missing_names(deployment))
             part = create_sub_resource(deployment, resource)
             part.lifecycle, part.rate = Lifecycle.ACTIVE, given.item.rate or 0

@@ -145,7 +145,8 @@ def _why_no_plan(deployment: Deployment, errors: str) -> str:
     if _CANNOT_UPGRADE.search(errors):
         return (
             "The plan could not run: the source's version of a provider cannot read this state, and a Delete "
-            "would fail too. An old state must first be refreshed with the provider versions in between."
+            "would fail too. An admin can release the resource, refresh the state elsewhere with older "
+            "provider versions, then onboard it again."
         )
     if missing_names(deployment):
         return "The plan could not run, and some values are missing."

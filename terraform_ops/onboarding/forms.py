@@ -61,7 +61,7 @@ class SupplyForm(_ValuesForm):
         self.add_values(parameters, deployment.context)
 
     def values(self) -> dict[str, Any]:
-        """An untouched field must not turn a number into its text, or pin a credential that is read afresh."""
+        """An untouched field must not turn a number into its text, or a list into its JSON."""
         given = super().values()
         return {name: value for name, value in given.items() if f"value_{name}" in self.changed_data}
 

@@ -1,4 +1,4 @@
-"""Before an onboarded state's first run, whichever that is, give it its own `init`."""
+"""An onboarded state may name providers that the source does not. Then it needs its own `init`."""
 
 import hashlib
 from collections.abc import Callable
@@ -9,29 +9,32 @@ from django.db import transaction
 
 from terraform_ops.models import Deployment, Onboarding, PreparedSource, Snapshot
 from terraform_ops.states import store_state
-from tfengine.adopt import Adopted, adopt
+from tfengine.adopt import Adopted, adopt, is_covered
 from tfengine.engines import Engine
+from tfengine.states import State
 from tfengine.workspace import Workspace
 
 
 def initialise_if_onboarded(
     deployment: Deployment, engine: Engine, workspace: Workspace, log: Callable[[str], None]
 ) -> None:
-    onboarding = Onboarding.objects.filter(deployment=deployment)
-    if not onboarding.exists():
+    if not Onboarding.objects.filter(deployment=deployment).exists():
         return
-    waiting, version = onboarding.filter(is_initialised=False), deployment.latest_state()
-    if version and waiting.exists():
-        source = deployment.prepared
-        scratch = replace(workspace, root=workspace.root.with_name(f"init-{workspace.root.name}"))
-        adopted = adopt(version.data, source.tree, source.packages, engine, scratch, offline=settings.OFFLINE)
-        log(adopted.log)
-        with transaction.atomic():
-            # A Delete need not wait for the plan, so both may get here. The first one counts.
-            if waiting.update(is_initialised=True):
-                Deployment.objects.filter(pk=deployment.pk).update(prepared=_fitted(source, adopted))
-                if adopted.state != version.data:
-                    store_state(deployment, None, adopted.state, is_provisional=False)
+    version = deployment.latest_state()
+    # After the state is read: the two are stored together.
+    deployment.refresh_from_db(fields=["prepared"])
+    source = deployment.prepared
+    if version is None or is_covered(State.parse(version.data), source.packages):
+        return
+    scratch = replace(workspace, root=workspace.root.with_name(f"init-{workspace.root.name}"))
+    adopted = adopt(version.data, source.tree, source.packages, engine, scratch, offline=settings.OFFLINE)
+    log(adopted.log)
+    with transaction.atomic():
+        # A Delete need not wait for the plan, so both may get here. The first one counts.
+        if Deployment.objects.select_for_update().get(pk=deployment.pk).latest_state() == version:
+            Deployment.objects.filter(pk=deployment.pk).update(prepared=_fitted(source, adopted))
+            if adopted.state != version.data:
+                store_state(deployment, None, adopted.state, is_provisional=False, reason="Providers renamed")
     deployment.refresh_from_db(fields=["prepared"])
 
 

@@ -25,7 +25,7 @@ def jobs_of(server: Server) -> Any:
 def why_no_power(server: Server) -> str:
     """Empty if it can be powered on, powered off and rebooted."""
     if server.status == Server.Status.HISTORICAL:
-        return f"{server} has been destroyed."
+        return f"{server} is no longer in the state of its resource."
     if server.status == Server.Status.MISSING:
         return f"The last Sync VMs did not find {server}. If it is back, an admin can sync again."
     if server.top_resource.lifecycle == Lifecycle.DELETING:

@@ -1,5 +1,6 @@
-"""The Onboard page, and the page that completes an onboarded resource's values."""
+"""Onboard a state, complete its values, or release it again."""
 
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -14,6 +15,7 @@ from terraform_ops.models import Deployment
 from terraform_ops.onboarding.adopting import onboard
 from terraform_ops.onboarding.checking import supply_values
 from terraform_ops.onboarding.forms import OnboardForm, SupplyForm
+from terraform_ops.onboarding.releasing import release_resource
 from terraform_ops.onboarding.script import onboarding_script
 
 
@@ -54,3 +56,16 @@ def values(request: HttpRequest, global_id: str) -> HttpResponse:
         except Refused as refusal:
             form.add_error(None, str(refusal))
     return render(request, "onboarding/values.html", {"resource": part, "form": form})
+
+
+@admin_required
+def release(request: HttpRequest, global_id: str) -> HttpResponse:
+    resource, refusal = visible_resource(request, global_id), ""
+    if request.method == "POST":
+        try:
+            release_resource(resource, profile_of(request))
+            messages.success(request, f"{resource} was released. Nothing was destroyed.")
+            return redirect(resource)
+        except Refused as error:
+            refusal = str(error)
+    return render(request, "onboarding/release.html", {"resource": resource, "refusal": refusal})

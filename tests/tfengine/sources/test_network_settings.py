@@ -1,16 +1,11 @@
 """Proxies and private certificate authorities, for git and for zips."""
 
-import ipaddress
 import os
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from tests.servers import HOST, file_server, git_server
+from tests.certificates import write_certificate
+from tests.servers import file_server, git_server
 from tests.tfengine.sources.trees import AUTH, MAIN, files_in, make_zip, refusal
 from tfengine.sources import GitSource, ZipUrlSource, fetch
 
@@ -24,21 +19,7 @@ def no_settings_of_the_machine(monkeypatch):
 
 @pytest.fixture
 def certificate(tmp_path):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=tests")
-    now, day = datetime.now(UTC), timedelta(days=1)
-    signed = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(HOST))]), False)
-        .add_extension(x509.BasicConstraints(ca=True, path_length=None), True)
-        .sign(key, hashes.SHA256())
-    )
-    path = tmp_path / "server.pem"
-    path.write_bytes(
-        signed.public_bytes(Encoding.PEM)
-        + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    )
-    return path
+    return write_certificate(tmp_path / "server.pem")
 
 
 @pytest.mark.parametrize("variable", ["GIT_SSL_CAINFO", "SSL_CERT_FILE"])

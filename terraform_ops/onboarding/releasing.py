@@ -1,0 +1,28 @@
+"""Undo an onboarding. Otherwise the only way out of a mistaken one would be to destroy what it holds."""
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+
+from accounts.models import UserProfile
+from common.errors import Refused
+from common.models import AuditEvent
+from jobs.models import Job
+from resources.models import Lifecycle, Resource
+
+
+def release_resource(resource: Resource, by: UserProfile) -> None:
+    """Retire the records and destroy nothing. The states stay downloadable, and can be onboarded again."""
+    if not by.is_admin:
+        raise PermissionDenied("Only an admin can release a resource.")
+    with transaction.atomic():
+        resource = Resource.objects.select_for_update().get(pk=resource.pk)
+        parts = resource.live_sub_resources()
+        if not parts or parts.filter(deployment__onboarding=None).exists():
+            raise Refused(f"{resource} holds no onboarded state to release.")
+        records = [*parts, resource]
+        if active := Job.objects.unfinished().filter(resource__in=records).first():
+            raise Refused(f"The job {active} has not ended yet. Try again when it has.")
+        for record in records:
+            record.move_to(Lifecycle.DELETING)
+            record.move_to(Lifecycle.HISTORICAL)
+        AuditEvent.record(by.user, "resource released", resource)
