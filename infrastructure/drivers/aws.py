@@ -9,6 +9,7 @@ import boto3
 import botocore.session
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from botocore.parsers import ResponseParserError
 
 from infrastructure.drivers.base import (
     CONNECT_SECONDS,
@@ -101,6 +102,8 @@ class AwsDriver:
             yield
         except (BotoCoreError, ClientError, ValueError) as error:
             raise CloudError(f"AWS, through {self.handler}: {error}") from error
+        except ResponseParserError as error:
+            raise CloudError(f"The reply was not AWS's. Check the endpoint URL of {self.handler}.") from error
 
 
 def _instances(page: dict[str, Any]) -> Iterator[dict[str, Any]]:
