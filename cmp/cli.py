@@ -13,7 +13,7 @@ usage: terrashelf COMMAND [--help]
   up          Run everything on this machine; --demo adds example blueprints
   load, dump  Read or write the catalog file
   engines     Install and list Terraform and OpenTofu versions
-  providers   Install and list providers in the mirror
+  providers   Install, add, list and remove providers in the mirror
   onboard     Take over what Terraform built elsewhere, from its state
   backup      Write everything that is needed to carry on to one file
   restore     Read such a file into a new home and database

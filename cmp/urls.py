@@ -16,4 +16,5 @@ urlpatterns = [
     path("", include("terraform_ops.urls")),
     path("", include("terraform_ops.servers.urls")),
     path("", include("terraform_ops.onboarding.urls")),
+    path("", include("terraform_ops.providers.urls")),
 ]

@@ -65,7 +65,7 @@ def record_published(item: Item, published: Published) -> None:
     )
 
 
-def prepare_in_background(item: Item, by: UserProfile) -> Job:
+def prepare_in_background(item: Item, by: UserProfile | None) -> Job:
     """Call after saving an item. It cannot be ordered until the job succeeds."""
     with transaction.atomic():
         row = Item.objects.filter(pk=item.pk)

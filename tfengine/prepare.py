@@ -1,18 +1,24 @@
 """Run `init` on a snapshot once, so that orders can skip it."""
 
 import json
+import re
+import shutil
 from dataclasses import dataclass
 
-from tfengine.diagnostics import errors_in, strip_colour
+from tfengine.diagnostics import errors_in
 from tfengine.engines import Engine
 from tfengine.errors import SourceError
 from tfengine.generated import last_sorting_path, render
 from tfengine.module import Module, read_module
 from tfengine.process import Process
+from tfengine.provider_packages import PLATFORM, PREFIX, PUBLIC_HOSTS
+from tfengine.shipped_providers import PLUGINS, drop_shipped, misplaced, take_shipped
 from tfengine.sources import pack
 from tfengine.workspace import Workspace
 
 INIT_SECONDS = 20 * 60
+_ABOUT_PROVIDERS = ("available provider packages", "Failed to install provider", "resolve provider packages")
+_NAMED_PROVIDER = re.compile(r"(?:provider|installing)\s+((?:[\w.:-]+/)?[\w-]+/[\w-]+)(?![\w/-])")
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,8 @@ def prepare(snapshot: bytes, engine: Engine, workspace: Workspace, *, offline: b
         state_path = workspace.relative(workspace.state_file)
         override = last_sorting_path(workspace.module_directory, "_override.tf")
         override.write_text(render("override.tf.j2", state_path=state_path))
-        log = initialise(workspace, engine, offline=offline)
+        log = initialise(workspace, engine, take_shipped(workspace), offline=offline)
+        drop_shipped(workspace)
         _verify_backend(workspace, state_path)
         packages = workspace.providers.absorb(workspace.installed_providers)
         tree = pack(workspace.source, skip=lambda path: path.name == ".git")
@@ -39,14 +46,24 @@ def prepare(snapshot: bytes, engine: Engine, workspace: Workspace, *, offline: b
         workspace.remove()
 
 
-def initialise(workspace: Workspace, engine: Engine, *, offline: bool) -> str:
-    process = wait_for_end(workspace.start(engine, "init", {}))
-    if process.exit_code != 0 and not offline and _is_about_providers(process.output()):
-        config = workspace.providers.registry_config(errors_in(process.output()))
+def initialise(workspace: Workspace, engine: Engine, packages: list[str], *, offline: bool) -> str:
+    """From the store alone, then again with each public provider that it could not supply."""
+    from_registry: set[str] = set()
+    while True:
+        config = workspace.providers.config(packages, from_registry=from_registry)
         process = wait_for_end(workspace.start(engine, "init", {}, cli_config=config))
-    if process.exit_code != 0:
-        raise SourceError(_explain(errors_in(process.output()), engine, offline=offline))
-    return process.output()
+        if process.exit_code == 0:
+            return process.output()
+        error = errors_in(process.output())
+        failed = _failed_providers(error)
+        wanted = {address for name in failed for address in _public_addresses(name)}
+        # Versions fail before checksums do, so a second try can name more providers than the first.
+        if offline or wanted <= from_registry:
+            advice = _advice(error, failed, workspace, engine, offline=offline)
+            raise SourceError(f"`init` failed. {advice}\n\n{error}")
+        from_registry |= wanted
+        # A download would be unpacked through the failed try's link, into the mirror.
+        shutil.rmtree(workspace.installed_providers, ignore_errors=True)
 
 
 def wait_for_end(process: Process) -> Process:
@@ -57,25 +74,44 @@ def wait_for_end(process: Process) -> Process:
     return process
 
 
-def _is_about_providers(output: str) -> bool:
-    text = strip_colour(output)
-    signs = ("available provider packages", "Failed to install provider", "resolve provider packages")
-    return any(sign in text for sign in signs)
+def _failed_providers(error: str) -> list[str]:
+    """A public provider is named without its host."""
+    names = _NAMED_PROVIDER.findall(error) if any(sign in error for sign in _ABOUT_PROVIDERS) else []
+    return sorted({name.partition("/")[2] if name.split("/")[0] in PUBLIC_HOSTS else name for name in names})
 
 
-def _explain(error: str, engine: Engine, *, offline: bool) -> str:
-    advice = "Mend the source, then save it again."
+def _public_addresses(name: str) -> list[str]:
+    return [f"{host}/{name}" for host in PUBLIC_HOSTS] if name.count("/") == 1 else []
+
+
+def _advice(error: str, failed: list[str], workspace: Workspace, engine: Engine, *, offline: bool) -> str:
     if "required_version" in error:
-        advice = f"{engine.name} does not meet the source's required_version. Choose a version that does."
-    elif "checksum" in error:
-        advice = (
-            "The source's .terraform.lock.hcl has no checksum for this build of the provider. Add one with "
-            "`terraform providers lock`, or take the lock file out of the source."
+        return f"{engine.name} does not meet the source's required_version. Choose a version that does."
+    if re.search(r"checksums\s+(previously\s+)?recorded", error):
+        return (
+            f"The source's .terraform.lock.hcl has no checksum for this build of {', '.join(failed)}. "
+            f"Add one with `terraform providers lock -platform={PLATFORM}`, or take the lock file out."
         )
-    elif _is_about_providers(error):
-        where = "Terrashelf is offline, so only the mirror was searched. " if offline else ""
-        advice = f"{where}Add the missing provider with `terrashelf providers install NAME VERSION`."
-    return f"`init` failed. {advice}\n\n{error}"
+    advice = (_how_to_supply(name, workspace, offline=offline) for name in failed)
+    return "\n".join(advice) or "Mend the source, then save it again."
+
+
+def _how_to_supply(name: str, workspace: Workspace, *, offline: bool) -> str:
+    address, kind = [*_public_addresses(name), name][0], name.rpartition("/")[2]
+    place = f"{PLUGINS}/{address}/VERSION/{PLATFORM}/{PREFIX}{kind}_vVERSION"
+    add = f"`terrashelf providers add {name} VERSION FILE`"
+    if strays := misplaced(workspace, address):
+        return f"Terraform does not look for {name} in {strays[0]}. Its {PLATFORM} build belongs at {place}."
+    if address == name:
+        return (
+            f"The mirror has no version of {name} that fits. Add one in Admin > Providers or with {add}, or "
+            f"ship it in the source as {place}. A copy in .terraform/plugins is never used."
+        )
+    if name.startswith("hashicorp/"):
+        add = f"`terrashelf providers install {kind} VERSION`"
+    if offline:
+        return f"Terrashelf is offline, so only the mirror was searched for {name}. Add it with {add}."
+    return f"{name} did not come from its registry. Fetch the source again, or add it with {add}."
 
 
 def _verify_backend(workspace: Workspace, state_path: str) -> None:

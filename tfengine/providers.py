@@ -1,21 +1,25 @@
 """The provider store. Each provider lives here once; working directories only link to it."""
 
 import os
-import re
 import shutil
 import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfengine.errors import EngineError
 from tfengine.generated import render
+from tfengine.provider_packages import PLATFORM, Release, digest_of
 
-# Terraform and OpenTofu resolve `hashicorp/random` under different hosts.
-PUBLIC_HOSTS = ("registry.terraform.io", "registry.opentofu.org")
 _PACKAGE = "*/*/*/*/*"  # host/namespace/type/version/platform
+_SHIPPED = "shipped-"
 
 
 @dataclass(frozen=True)
 class ProviderStore:
+    """A package is named by its path in here, such as mirror/corp/team/name/1.0.0/linux_amd64."""
+
     root: Path
 
     @property
@@ -28,47 +32,80 @@ class ProviderStore:
         """What `init` fetched from registries. Kept apart: the same version may have other bytes."""
         return self.root / "downloads"
 
-    def mirrored(self) -> list[tuple[str, str]]:
-        """Each (address, version) in the mirror."""
-        packages = (path.relative_to(self.mirror).parts for path in self.mirror.glob(_PACKAGE))
-        return sorted({("/".join(parts[:3]), parts[3]) for parts in packages})
+    def releases(self) -> list[Release]:
+        """What the mirror holds for this platform."""
+        found = set()
+        for package in self.mirror.glob(f"*/*/*/*/{PLATFORM}"):
+            *address, version, _ = package.relative_to(self.mirror).parts
+            with suppress(EngineError):  # A folder that someone made by hand, which Terraform skips too.
+                found.add(Release.parse("/".join(address), version))
+        return sorted(found)
 
     def holds(self, name: str, version: str) -> bool:
-        return any(address.endswith(f"/{name}") and held == version for address, held in self.mirrored())
+        """Whether the mirror has a public provider of this type."""
+        return any(one.is_public and (one.type, one.version) == (name, version) for one in self.releases())
+
+    def packages_of(self, release: Release) -> list[str]:
+        return [f"{self.mirror.name}/{path}" for path in release.paths]
+
+    def directory_of(self, release: Release) -> Path | None:
+        return next((self.mirror / path for path in release.paths if (self.mirror / path).is_dir()), None)
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """A free path from which a package can be renamed into place."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.root, prefix=".new-") as directory:
+            yield Path(directory) / "package"
+
+    def add(self, staged: Path, release: Release) -> None:
+        """A public provider goes under both public hosts, stored once."""
+        first, *others = (self.mirror / path for path in release.paths)
+        _move_in(staged, first)
+        for other in others:
+            self._copy_in(first, other, link=True)
 
     def add_public(self, package: Path, relative: Path) -> None:
-        """Put a package in the mirror under both public hosts, stored once."""
-        first, second = (self.mirror.joinpath(host, *relative.parts[1:]) for host in PUBLIC_HOSTS)
-        self._place(package, first, link=False)
-        self._place(first, second, link=True)
+        with self.staging() as staged:
+            shutil.copytree(package, staged)
+            self.add(staged, Release.parse("/".join(relative.parts[1:3]), relative.parts[3]))
+
+    def add_shipped(self, staged: Path, path: str) -> str:
+        """A source's own provider. Named by its content, since two sources may disagree on a version."""
+        package = f"{_SHIPPED}{digest_of(staged)[:20]}/{path}"
+        _move_in(staged, self.root / package)
+        return package
+
+    def remove(self, release: Release) -> None:
+        for path in release.paths:
+            # Moved out first, so that no `init` sees half of it.
+            with self.staging() as leaving, suppress(FileNotFoundError):
+                (self.mirror / path).rename(leaving)
 
     def mirror_only_config(self) -> str:
-        return self._config([self.mirror, self.downloads], allow_registries=False)
+        return self.config([], from_registry=[])
 
-    def registry_config(self, init_error: str) -> str:
-        """Let registries supply what the mirror lacks, and the public providers that failed from it."""
-        held = sorted({address for address, _ in self.mirrored()})
-        named = {"/".join(path.split("/")[-2:]) for path in re.findall(r"[\w.-]+(?:/[\w-]+)+", init_error)}
-        failed = [
-            address
-            for address in held
-            if address.startswith(PUBLIC_HOSTS) and address.split("/", 1)[1] in named
-        ]
-        kept = [address for address in held if address not in failed]
-        return self._config([self.mirror], allow_registries=True, from_registry=failed, from_mirror=kept)
+    def config(self, packages: Collection[str], *, from_registry: Collection[str]) -> str:
+        """Only the addresses in `from_registry` are looked for on the network, and only there."""
+        shipped = sorted({package.partition("/")[0] for package in packages if package.startswith(_SHIPPED)})
+        mirrors = [*(self.root / name for name in shipped), self.mirror, self.downloads]
+        for mirror in mirrors:
+            mirror.mkdir(parents=True, exist_ok=True)
+        paths = [str(mirror.resolve()) for mirror in mirrors]
+        return render("cli.tfrc.j2", mirrors=paths, from_registry=sorted(from_registry))
 
     def absorb(self, installed: Path) -> list[str]:
-        """Take over what `init` put in `.terraform/providers`. Returns paths inside the store."""
+        """Take over what `init` put in `.terraform/providers`. Returns its packages."""
         stored = []
         for package in sorted(installed.glob(_PACKAGE)):
             if not package.is_dir():
                 continue  # OpenTofu leaves a lock file beside each package.
+            relative = package.relative_to(installed)
             if package.is_symlink():
-                target = package.readlink()
+                stored.append(package.readlink().parts[-len(relative.parts) - 1] / relative)
             else:
-                target = self.downloads / package.relative_to(installed)
-                self._place(package, target, link=False)
-            stored.append(target.relative_to(self.root.resolve() if package.is_symlink() else self.root))
+                self._copy_in(package, self.downloads / relative, link=False)
+                stored.append(self.downloads.name / relative)
         shutil.rmtree(installed, ignore_errors=True)
         return [path.as_posix() for path in stored]
 
@@ -81,34 +118,18 @@ class ProviderStore:
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(self.root / package)
 
-    def _config(
-        self,
-        mirrors: list[Path],
-        *,
-        allow_registries: bool,
-        from_registry: list[str] | None = None,
-        from_mirror: list[str] | None = None,
-    ) -> str:
-        for mirror in mirrors:
-            mirror.mkdir(parents=True, exist_ok=True)
-        return render(
-            "cli.tfrc.j2",
-            mirrors=[str(mirror.resolve()) for mirror in mirrors],
-            allow_registries=allow_registries,
-            from_registry=from_registry or [],
-            from_mirror=from_mirror or [],
-        )
+    def _copy_in(self, package: Path, target: Path, *, link: bool) -> None:
+        if not target.exists():
+            with self.staging() as staged:
+                shutil.copytree(package, staged, copy_function=os.link if link else shutil.copy)
+                _move_in(staged, target)
 
-    def _place(self, package: Path, target: Path, *, link: bool) -> None:
-        """A package appears whole or not at all, and one that runs may be reading is never replaced."""
-        if target.exists():
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.root, prefix=".new-") as staging:
-            staged = Path(staging) / "package"
-            shutil.copytree(package, staged, copy_function=os.link if link else shutil.copy)
-            try:
-                staged.rename(target)
-            except OSError:
-                if not target.exists():
-                    raise
+
+def _move_in(staged: Path, target: Path) -> None:
+    """A package appears whole or not at all, and one that runs may be reading is never replaced."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        staged.rename(target)
+    except OSError:
+        if not target.exists():
+            raise

@@ -20,6 +20,8 @@ from infrastructure.models import Environment, Parameter, ResourceHandler
 from infrastructure.values import as_text
 from terraform_ops.admin_forms import ConnectionForm, ParameterForm, RepositoryForm
 from terraform_ops.models import ConnectionInfo, Repository
+from terraform_ops.providers.forms import OptionSourceForm
+from terraform_ops.providers.options import option_sources
 from terraform_ops.secrecy import sensitive_names
 from tfengine.sources.urls import displayed
 from variable_maps.forms import VariableMapForm
@@ -101,7 +103,7 @@ _KINDS = [
         noun="Parameter",
         section=OBJECTS,
         icon="sliders-horizontal",
-        summary="Give a name that maps use a label, a type, options and limits, or make it a secret.",
+        summary="Types, options and limits for the values that orders ask for, and which are secret.",
         rows=Parameter.objects.all,
         form=ParameterForm,
         columns={
@@ -111,6 +113,19 @@ _KINDS = [
             "Options": lambda row: _names(map(as_text, row.options)),
         },
         filters=_searching("label", "description"),
+    ),
+    Kind(
+        slug="option-sources",
+        title="Option Sources",
+        noun="Option Source",
+        section=OBJECTS,
+        icon="list-filter",
+        summary="Fill a parameter's options from a provider's data source, such as an account's subnets.",
+        rows=option_sources,
+        form=OptionSourceForm,
+        columns={"Provider": lambda row: row.provider, "Data source": lambda row: row.data_source},
+        filters=type("Filters", (SearchFilterSet,), {"search_fields": ("parameter__name", "data_source")}),
+        page="option-source",
     ),
     Kind(
         slug="resource-types",

@@ -2,6 +2,7 @@ from terraform_ops.models.deployments import Deployment, JournalEntry, Run, Stat
 from terraform_ops.models.items import ItemVariableMap, TerraformOperationBlueprintItem
 from terraform_ops.models.onboardings import Onboarding
 from terraform_ops.models.outputs import InventoryItem, Output
+from terraform_ops.models.providers import LookUp, OptionSource, Provider, ProviderType
 from terraform_ops.models.sources import ConnectionInfo, PreparedSource, Repository, Snapshot, UploadedZip
 
 __all__ = [
@@ -10,9 +11,13 @@ __all__ = [
     "InventoryItem",
     "ItemVariableMap",
     "JournalEntry",
+    "LookUp",
     "Onboarding",
+    "OptionSource",
     "Output",
     "PreparedSource",
+    "Provider",
+    "ProviderType",
     "Repository",
     "Run",
     "Snapshot",
