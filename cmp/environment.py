@@ -38,6 +38,11 @@ class StrictEnv(environ.Env):
     def list(self, var: str, cast: Any = None, default: Any = environ.Env.NOTSET) -> Any:
         return self.get_value(var, [cast or str], default)
 
+    def positive(self, var: str, default: float) -> float:
+        if not (number := self.float(var, default=default)):
+            raise ImproperlyConfigured(f"{var} must be above 0.")
+        return number
+
 
 env = StrictEnv()
 
@@ -133,7 +138,8 @@ def redis_url() -> str:
 def _check_url(name: str, url: str, schemes: tuple[str, ...], example: str) -> None:
     try:
         parts = urlsplit(url)
-        is_good = parts.scheme in schemes and parts.port != 0 and "@" not in parts.path + parts.fragment
+        has_scheme = url.startswith(tuple(f"{scheme}://" for scheme in schemes))
+        is_good = has_scheme and parts.port != 0 and "@" not in parts.path + parts.fragment
     except ValueError:
         is_good = False
     if not is_good:

@@ -65,8 +65,9 @@ class Postgres:
 class Redis:
     """Keeps an append-only file, as in production, so what it holds outlives a restart."""
 
-    def __init__(self, directory):
+    def __init__(self, directory, configuration):
         self.directory, self.port = directory, free_port()
+        (directory / "redis.conf").write_text(configuration)
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.process = None
 
@@ -78,11 +79,13 @@ class Redis:
         try:
             with self.client() as client:
                 return client.ping()
+        except redis.AuthenticationError:
+            return True
         except redis.ConnectionError:
             return False
 
     def start(self):
-        options = f"--bind 127.0.0.1 --port {self.port} --appendonly yes --appendfsync no --logfile log"
+        options = f"redis.conf --bind 127.0.0.1 --port {self.port} --appendfsync no --logfile log"
         self.process = subprocess.Popen([program("redis-server"), *options.split()], cwd=self.directory)
         wait_for(self.answers)
 
@@ -97,10 +100,10 @@ class Redis:
 
 
 @contextmanager
-def running(kind):
+def running(kind, *arguments):
     # Not pytest's tmp_path, which the postgres user cannot enter.
     with tempfile.TemporaryDirectory(prefix=f"terrashelf-{kind.__name__.lower()}-") as directory:
-        service = kind(Path(directory))
+        service = kind(Path(directory), *arguments)
         try:
             service.start()
             yield service
@@ -112,5 +115,5 @@ def running_postgres():
     return running(Postgres)
 
 
-def running_redis():
-    return running(Redis)
+def running_redis(configuration="appendonly yes"):
+    return running(Redis, configuration)

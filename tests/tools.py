@@ -1,5 +1,6 @@
 """Installs the pinned engines and providers that the tests run: python -m tests.tools [--full]."""
 
+import asyncio
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ PROVIDERS = [("local", "2.9.0"), ("random", "3.9.0"), ("tls", "4.3.0")]
 AWS_PROVIDER = ("aws", "6.46.0")
 JS_SDK = TOOLS / "js-sdk"
 JS_PACKAGES = ["@cloudbolt/js-sdk@0.6.2", "axios@0.27.2"]
+COMPOSE = TOOLS / "compose" / "bin" / "docker-compose"
 
 
 def install(full):
@@ -31,6 +33,16 @@ def install(full):
         print("Installing CloudBolt's JS client for the tests ...", flush=True)
         options = ["--prefix", JS_SDK, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
         subprocess.run(["npm", "install", *options, *JS_PACKAGES], check=True)
+    if full and not COMPOSE.exists():
+        print("Installing Docker Compose for the tests ...", flush=True)
+        asyncio.run(install_program("docker-compose==5.5.1", COMPOSE.parent.parent))
+
+
+async def install_program(spec, prefix):
+    import rattler
+
+    records = await rattler.solve(["conda-forge"], [spec], virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, prefix, show_progress=False)
 
 
 def equip(home, engines=(ENGINE,)):

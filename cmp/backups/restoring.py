@@ -28,16 +28,16 @@ TIME_TO_CONFIRM = timedelta(days=1)
 
 def restore_backup(path: Path) -> Manifest:
     with open_backup(path) as (archive, manifest), migration_lock():
-        _refuse_unless_empty()
         executor = MigrationExecutor(connection, progress_callback=_settle_constraints)
         if not set(manifest.migrations) <= set(executor.loader.graph.nodes):
             raise newer_release(path)
+        _refuse_unless_empty()
         try:
             # The tables are made in the transaction too, so a restore that fails can simply be run again.
             with connection.constraint_checks_disabled(), transaction.atomic():
                 apps = _migrate_to(executor, manifest.migrations)
                 _load_tables(archive, manifest, apps)
-                _hold_paused_jobs(apps)
+                hold_paused_jobs(apps)
                 connection.check_constraints()
                 restore_files(archive, manifest.files)
                 if manifest.keys and settings.SIGNING_KEY_FILE.exists():
@@ -77,7 +77,7 @@ def _settle_constraints(action: str, *details: Any) -> None:
 
 def _migrate_to(executor: Any, migrations: list[tuple[str, str]]) -> Any:
     """Returns the models as they were then."""
-    everything = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
     executor.migrate(
         None, plan=[step for step in everything if (step[0].app_label, step[0].name) in migrations]
     )
@@ -102,7 +102,7 @@ def _load_tables(archive: ZipFile, manifest: Manifest, apps: Any) -> None:
             cursor.execute(statement)
 
 
-def _hold_paused_jobs(apps: Any) -> None:
+def hold_paused_jobs(apps: Any) -> None:
     """Its plan may have been applied or rejected since the backup, so only a person may apply it now."""
     paused = apps.get_model("jobs.Job").objects.filter(status="PAUSED")
     earliest = timezone.now() + TIME_TO_CONFIRM

@@ -1,6 +1,7 @@
-import socket
 from argparse import ArgumentParser
 from typing import Any
+
+from django.conf import settings
 
 from cmp.commands import TerrashelfCommand
 from common.errors import Refused
@@ -14,7 +15,7 @@ class Command(TerrashelfCommand):
         parser.add_argument("kind", choices=["worker", "beat"])
 
     def handle(self, *args: Any, kind: str, **options: Any) -> None:
-        hostname = socket.gethostname()
+        hostname = settings.HOSTNAME
         if not Worker.alive().filter(kind=kind, hostname=hostname).exists():
             raise Refused(
                 f"No {kind} on {hostname} has reported in the last {Worker.SILENCE.seconds} seconds."
