@@ -69,22 +69,21 @@ class Follower:
         yield True
 
     def _record_events(self, data: bytes) -> None:
-        run, events = self.run, read_events(data.decode(errors="replace"))
-        log = self.redactor.text(events.log)
-        self._last_lines = strip_colour(log[-2000:])
+        run, events = self.run, read_events(data.decode(errors="replace"), self.redactor)
+        self._last_lines = strip_colour(events.log[-2000:])
         run.output_offset += len(data)
         run.summary = events.summary or run.summary
-        errors = [run.errors, *map(self.redactor.text, events.errors)]
+        errors = [run.errors, *events.errors]
         run.errors = "\n\n".join(filter(None, errors))[:_LONGEST_ERRORS].replace("\0", "")
         with self.claim.writing():
-            append_log(run.job, log)
+            append_log(run.job, events.log)
             JournalEntry.objects.bulk_create(
                 JournalEntry(
                     run=run,
                     address=event.address,
                     action=event.action,
                     stage=event.stage,
-                    identifier=self.redactor.text(event.identifier).replace("\0", ""),
+                    identifier=event.identifier.replace("\0", ""),
                 )
                 for event in events.journal
             )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tfengine.diagnostics import format_diagnostic
+from tfengine.masking import Redactor
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW = "1", "2", "31", "32", "33"
 _COLOURS = {
@@ -35,13 +36,13 @@ class Events:
     summary: str = ""
 
 
-def read_events(output: str) -> Events:
+def read_events(output: str, redactor: Redactor) -> Events:
     events = Events()
     lines = []
     for line in output.removesuffix("\n").split("\n") if output else []:
         event = _parse(line)
-        lines.append(line if event is None else _read_event(event, events))
-    events.log = "".join(f"{line}\n" for line in lines)
+        lines.append(line if event is None else _read_event(event, events, redactor))
+    events.log = redactor.text("".join(f"{line}\n" for line in lines))
     return events
 
 
@@ -54,19 +55,21 @@ def _parse(line: str) -> dict[str, Any] | None:
     return event if isinstance(event, dict) and "@message" in event else None
 
 
-def _read_event(event: dict[str, Any], events: Events) -> str:
+def _read_event(event: dict[str, Any], events: Events, redactor: Redactor) -> str:
     kind = event.get("type", "")
     text, colour = event["@message"], _COLOURS.get(kind)
     if kind == "diagnostic":
         is_error = event["diagnostic"]["severity"] == "error"
         text, colour = format_diagnostic(event["diagnostic"]), _RED if is_error else _YELLOW
         if is_error:
-            events.errors.append(text)
+            events.errors.append(redactor.text(text))
+    elif kind == "provision_progress" and (printed := event["hook"].get("output")):
+        text = text.removesuffix(printed) + redactor.piece(printed)
     elif kind == "change_summary" and event["changes"].get("operation") != "plan":
         events.summary = text
     elif kind in _JOURNALLED:
         hook = event["hook"]
-        address, identifier = hook["resource"]["addr"], hook.get("id_value", "")
+        address, identifier = hook["resource"]["addr"], redactor.text(hook.get("id_value", ""))
         events.journal.append(ResourceEvent(address, hook["action"], _JOURNALLED[kind], identifier))
     if colour is None:
         return text

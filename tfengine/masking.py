@@ -10,6 +10,7 @@ SENSITIVE = "(sensitive)"
 _SHORTEST_SECRET = 4
 # A line of a multi-line secret, such as a key, is hidden on its own if it is this long.
 _SHORTEST_LINE = 12
+_SHORTEST_PIECE = 5
 
 
 class Redactor:
@@ -24,11 +25,24 @@ class Redactor:
                 spellings.update(
                     line for line in lines if len(line) >= _SHORTEST_LINE and "-----" not in line
                 )
+        self._spellings = spellings
         longest_first = sorted(spellings, key=len, reverse=True)
         self._pattern = re.compile("|".join(map(re.escape, longest_first))) if spellings else None
 
     def text(self, text: str) -> str:
         return self._pattern.sub(SENSITIVE, text) if self._pattern else text
+
+    def piece(self, text: str) -> str:
+        """For a script's output, which the engine cuts wherever a read ended, even inside a secret."""
+        text = self.text(text)
+        for secret in self._spellings:
+            if len(text) >= _SHORTEST_PIECE and text in secret:
+                return SENSITIVE
+            if length := _overlap(secret, text):
+                text = SENSITIVE + text[length:]
+            if length := _overlap(text, secret):
+                text = text[:-length] + SENSITIVE
+        return text
 
     def value(self, value: Any) -> Any:
         if self._pattern is None:
@@ -38,6 +52,15 @@ class Redactor:
         if isinstance(value, list):
             return [self.value(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
+
+
+def _overlap(first: str, second: str) -> int:
+    """The length of the longest end of `first` that starts `second`, if that is long enough to matter."""
+    start = second[:_SHORTEST_PIECE]
+    position = first.find(start, max(0, len(first) - len(second))) if len(start) == _SHORTEST_PIECE else -1
+    while position >= 0 and not second.startswith(first[position:]):
+        position = first.find(start, position + 1)
+    return len(first) - position if position >= 0 else 0
 
 
 def strings_in(value: Any) -> Iterator[str]:

@@ -1,0 +1,126 @@
+"""Place orders while killing workers and hosts, then account for all that was built.
+
+python -m benchmarks.chaos [--kind production] [--orders 100] [--seed 1]
+
+Each resource appends its address to a ledger outside Terrashelf when it is built. The seed fixes the
+order and kind of the faults; what each one hits depends on timing. Exits 1 if anything is unaccounted for.
+"""
+
+import argparse
+import contextlib
+import io
+import os
+import random
+import shutil
+import signal
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from tests.installations import installed, kill_and_wait
+
+SOURCE = "".join(
+    f"""
+resource "terraform_data" "step_{step}" {{
+  depends_on = [{f"terraform_data.step_{step - 1}" if step else ""}]
+  provisioner "local-exec" {{
+    command = "echo terraform_data.step_{step} >> $LEDGER; sleep 0.4"
+  }}
+}}
+"""
+    for step in range(3)
+)
+
+
+def processes_working_in(directory: Path) -> list[int]:
+    """The supervisors, engines and scripts of one of this run's own workers."""
+    found = []
+    for link in Path("/proc").glob("[0-9]*/cwd"):
+        with contextlib.suppress(OSError):
+            if link.readlink().is_relative_to(directory):
+                found.append(int(link.parent.name))
+    return found
+
+
+def lose_host(site: Any, worker: int) -> None:
+    environment = Path(f"/proc/{worker}/environ").read_text().split("\0")
+    (home,) = [home for home in site.homes() if f"TERRASHELF_HOME={home}" in environment]
+    kill_and_wait(worker)
+    while doomed := processes_working_in(home / "work"):
+        for pid in doomed:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+    for directory in (home / "work").iterdir():
+        shutil.rmtree(directory)
+
+
+def cause_faults(site: Any, chance: random.Random) -> Counter[str]:
+    faults: Counter[str] = Counter()
+    while site.get("orders/?filter=status:ACTIVE&page_size=1")["total"]:
+        time.sleep(chance.uniform(4, 9))
+        is_host, choice = chance.random() < 0.3, chance.random()
+        # Once nothing waits, the faults stop, so that the last jobs can end.
+        if site.get("jobs/?filter=status:QUEUED&page_size=1")["total"] and (workers := site.worker_ids()):
+            worker = workers[int(choice * len(workers))]
+            if is_host:
+                lose_host(site, worker)
+            else:
+                kill_and_wait(worker)
+            faults["hosts lost" if is_host else "workers killed"] += 1
+            site.revive()
+    return faults
+
+
+def account(site: Any, order: str, ledger: Path) -> Counter[str]:
+    built = ledger.read_text().split() if ledger.exists() else []
+    part = site.part(order)
+    stored = set()
+    if site.get(f"{part}stateVersions/")["total"]:
+        stored = {
+            f"{row['type']}.{row['name']}"
+            for row in site.get(f"{part}state/")["resources"]
+            if row["instances"]
+        }
+    orphans = {row["address"] for row in site.get(f"{part}orphans/")["orphans"]}
+    tally = Counter({f"orders {site.get(order)['status']}": 1, "built twice": len(built) - len(set(built))})
+    for address in set(built):
+        place = (
+            "in a state"
+            if address in stored
+            else "on an orphan list"
+            if address in orphans
+            else "unaccounted for"
+        )
+        tally[f"built and {place}"] += 1
+    return tally
+
+
+def run(kind: str, count: int, seed: int) -> Counter[str]:
+    with tempfile.TemporaryDirectory() as name, installed(kind, root := Path(name)) as site:
+        site.publish({"chain": (SOURCE, {"local_variable_map": {"LEDGER": "{{ ledger }}"}})})
+        ledgers = [root / f"ledger-{number}" for number in range(count)]
+        orders = [site.order("chain", ledger=str(ledger)) for ledger in ledgers]
+        tally = cause_faults(site, random.Random(seed))
+        for order, ledger in zip(orders, ledgers, strict=True):
+            tally.update(account(site, order, ledger))
+    return tally
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--kind", choices=["embedded", "production"], default="embedded")
+    parser.add_argument("--orders", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    with contextlib.redirect_stdout(io.StringIO()):
+        tally = run(options.kind, options.orders, options.seed)
+    tally.update({"built and unaccounted for": 0})
+    for name, number in sorted(tally.items()):
+        print(f"{number:5}  {name}")
+    raise SystemExit(1 if tally["built and unaccounted for"] or tally["built twice"] else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""A run's time limit and a full disk: embedded, and on PostgreSQL and Redis."""
+
+import os
+import subprocess
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from tests.helpers import ECHO, ECHO_MAP
+from tests.installations import installed
+from tests.sources import GATED
+
+pytestmark = pytest.mark.full
+
+FILLS_THE_DISK = """
+resource "terraform_data" "first" {}
+resource "terraform_data" "filler" {
+  depends_on = [terraform_data.first]
+  provisioner "local-exec" { command = "sleep 1; cat /dev/zero > filler; true" }
+}
+resource "terraform_data" "large" {
+  depends_on = [terraform_data.filler]
+  input      = join("", [for n in range(1000) : sha512("${n}${terraform_data.filler.id}")])
+}
+"""
+
+
+@pytest.fixture(scope="module", params=["embedded", "production"])
+def site(request, tmp_path_factory):
+    with installed(request.param, tmp_path_factory.mktemp("limits"), TERRASHELF_RUN_MINUTES="0.15") as site:
+        site.publish(
+            {
+                "gated": (GATED, {"local_variable_map": {"TF_VAR_gate": "{{ gate }}"}}),
+                "echo": (ECHO, {"local_variable_map": ECHO_MAP}),
+                "filler": (FILLS_THE_DISK, {}),
+            }
+        )
+        yield site
+
+
+@contextmanager
+def small_disk(directory):
+    if (
+        os.geteuid() != 0
+        or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "small", directory]).returncode
+    ):
+        pytest.skip("A disk to fill is a small tmpfs, which only root can mount.")
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", directory], check=True)
+
+
+@pytest.fixture
+def small_disks(site):
+    with ExitStack() as disks:
+        for home in site.homes():
+            disks.enter_context(small_disk(home / "work"))
+        yield [home / "work" for home in site.homes()]
+
+
+def test_a_run_past_its_time_limit_is_stopped_and_keeps_its_state(site, tmp_path):
+    order = site.order("gated", gate=str(tmp_path))
+
+    assert site.ended(order) == "FAILURE"
+    assert "time limit of 0.15 minutes" in site.terraform_job(order)["errors"]
+    assert "terraform_data.quick" in site.addresses(order)
+
+
+def test_a_disk_that_fills_during_an_apply_fails_it_clearly_and_nothing_begun_is_forgotten(site, small_disks):
+    order = site.order("filler")
+
+    assert site.ended(order) == "FAILURE"
+    assert "is full" in site.terraform_job(order)["errors"]
+    orphans = [orphan["address"] for orphan in site.get(f"{site.part(order)}orphans/")["orphans"]]
+    assert {"terraform_data.first", "terraform_data.filler"} <= {*orphans, *site.addresses(order)}
+
+
+def test_nothing_starts_on_a_full_disk_and_the_stored_state_is_unharmed(site, small_disks):
+    order = site.order("echo", text="safe")
+    assert site.ended(order) == "SUCCESS"
+    state = site.get(f"{site.part(order)}state/")
+    for disk in small_disks:
+        (disk / "filler").write_bytes(bytes(30_000_000))
+
+    assert "disk is full" in site.delete(order)["errors"]
+    assert site.get(f"{site.part(order)}state/") == state
+
+    for disk in small_disks:
+        (disk / "filler").unlink()
+    assert site.delete(order)["status"] == "SUCCESS"

@@ -1,0 +1,232 @@
+"""Whole installations of real processes, driven through the API, for breaking things under."""
+
+import json
+import os
+import signal
+import subprocess
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+
+import httpx
+from cryptography.fernet import Fernet
+
+from tests.helpers import PASSWORD, wait_for
+from tests.services import running_postgres, running_redis
+from tests.stack import TERRASHELF, Stack
+
+API = "/api/v3/cmp/"
+
+
+class Installation:
+    def __init__(self, stack):
+        self.stack = stack
+        self.http = httpx.Client(base_url=stack.url, timeout=60, trust_env=False)
+
+    def call(self, method, path, body=None):
+        if "Authorization" not in self.http.headers:
+            reply = self.http.post(f"{API}apiToken/", json={"username": "admin", "password": PASSWORD})
+            self.http.headers["Authorization"] = f"Bearer {reply.json()['token']}"
+        reply = self.http.request(method, path if path.startswith("/") else API + path, json=body)
+        assert reply.is_success, reply.text
+        return reply
+
+    def get(self, path):
+        return self.call("GET", path).json()
+
+    def publish(self, sources, **more):
+        """`sources` has, by blueprint name, the text of main.tf and the item's other fields."""
+        root, blueprints = self.stack.home.parent, []
+        for name, (text, fields) in sources.items():
+            (root / name).mkdir()
+            (root / name / "main.tf").write_text(text)
+            item = {"name": "Main", "source": {"directory": name}, "environments": ["dev"], **fields}
+            blueprints.append({"name": name, "build_items": [item]})
+        catalog = {"groups": [{"name": "Ops"}], "environments": [{"name": "dev"}], "blueprints": blueprints}
+        (root / "catalog.json").write_text(json.dumps(catalog | more))
+        self.stack.run("load", root / "catalog.json")
+
+    def deploy_request(self, name, **parameters):
+        (blueprint,) = self.get(f"blueprints/?filter=name:{name}")["_embedded"]["blueprints"]
+        (group,) = self.get("groups/")["_embedded"]["groups"]
+        key = f"tfoperation-{blueprint['deploymentItems'][0]['id'].lower()}"
+        body = {
+            "group": group["_links"]["self"]["href"],
+            "deploymentItems": {key: {"parameters": parameters}},
+        }
+        return blueprint["_links"]["deploy"]["href"], body
+
+    def order(self, name, **parameters):
+        """Returns the order's href."""
+        return self.call("POST", *self.deploy_request(name, **parameters)).json()["_links"]["self"]["href"]
+
+    def terraform_job(self, order):
+        return self.get(wait_for(lambda: self.get(order)["_links"]["jobs"][1:])[0]["href"])
+
+    def ended(self, order, seconds=120):
+        """Waits, and returns the order's status."""
+        return wait_for(lambda: (status := self.get(order)["status"]) != "ACTIVE" and status, seconds)
+
+    def part(self, order):
+        """The href of the order's sub-resource."""
+        return self.terraform_job(order)["_links"]["resource"]["href"]
+
+    def addresses(self, order):
+        return [row["address"] for row in self.get(f"{self.part(order)}inventory/")["_embedded"]["inventory"]]
+
+    def delete(self, order):
+        """Waits, and returns the delete job."""
+        resource = self.get(self.part(order))["_links"]["parentResource"]["href"]
+        (action,) = [link for link in self.get(resource)["_links"]["actions"] if link["title"] == "Delete"]
+        job = self.call("POST", f"{action['href']}runAction/", {"resource": resource}).json()["results"][
+            "job"
+        ]
+        return wait_for(lambda: (now := self.get(job["_links"]["self"]["href"]))["endDate"] and now)
+
+
+class Embedded(Installation):
+    """`terrashelf up`, which restarts a process that dies."""
+
+    def start(self):
+        self.stack.start()
+
+    def stop(self):
+        if self.stack.process.poll() is None:
+            self.stack.stop()
+
+    def homes(self):
+        return [self.stack.home]
+
+    def worker_ids(self):
+        return [pid] if (pid := self.stack.child("worker")) else []
+
+    def revive(self):
+        wait_for(self.worker_ids)
+
+    def worker_on(self, hostname):
+        """There is one host, and it always gets a worker."""
+        return nullcontext()
+
+    def lose_messages(self):
+        for message in self.stack.home.glob("queue/*.msg"):
+            message.unlink()
+
+    def output(self):
+        return self.stack.log.read_text()
+
+
+class Production(Installation):
+    """A web server, beat, and two workers on hosts of their own, on PostgreSQL and Redis."""
+
+    def __init__(self, root, postgres, redis, **environment):
+        self.postgres, self.redis, self.processes = postgres, redis, {}
+        self.database_url = postgres.create_database()
+        environment |= {
+            "DATABASE_URL": self.database_url,
+            "REDIS_URL": redis.url,
+            "TERRASHELF_ENCRYPTION_KEYS": Fernet.generate_key().decode(),
+        }
+        self.hosts = {name: Stack(root / name, TERRASHELF_HOSTNAME=name, **environment) for name in "wab"}
+        super().__init__(self.hosts["w"])
+        self.stack.run("setup")
+
+    def start(self):
+        self.revive()
+        wait_for(self._is_healthy)
+
+    def revive(self):
+        """Start whatever is not running, as a service manager would."""
+        for host, *command in (
+            ["w", "web", f"--port={self.stack.port}"],
+            ["w", "beat"],
+            ["a", "worker"],
+            ["b", "worker"],
+        ):
+            key = (host, command[0])
+            if key not in self.processes or self.processes[key].poll() is not None:
+                with self.hosts[host].log.open("a") as log:
+                    self.processes[key] = subprocess.Popen(
+                        [TERRASHELF, *command], env=self.hosts[host].environment, stdout=log, stderr=log
+                    )
+
+    def stop(self):
+        for process in self.processes.values():
+            process.terminate()
+        for process in self.processes.values():
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(30)
+            process.kill()
+            process.wait()
+
+    def homes(self):
+        return [host.home for host in self.hosts.values()]
+
+    def worker_ids(self):
+        running = self.processes.items()
+        return [process.pid for (_, kind), process in running if kind == "worker" and process.poll() is None]
+
+    @contextmanager
+    def worker_on(self, hostname):
+        """One more, for a while."""
+        with subprocess.Popen([TERRASHELF, "worker"], env=self.hosts[hostname].environment) as worker:
+            try:
+                wait_for(
+                    lambda: worker.pid in [row["pid"] for row in self.get("serviceStatus/")["processes"]]
+                )
+                yield
+            finally:
+                worker.kill()
+
+    def lose_messages(self):
+        self.redis.flush()
+
+    def output(self):
+        return "".join(host.log.read_text() for host in self.hosts.values())
+
+    def _is_healthy(self):
+        with suppress(httpx.TransportError):
+            return self.http.get("/healthz").is_success
+
+
+@contextmanager
+def _started(installation):
+    try:
+        installation.start()
+        yield installation
+    finally:
+        installation.stop()
+        print(installation.output()[-5000:])
+
+
+@contextmanager
+def installed(kind, root, **environment):
+    """`kind` is "embedded" or "production"."""
+    if kind == "embedded":
+        with _started(Embedded(Stack(root / "home", **environment))) as installation:
+            yield installation
+        return
+    with (
+        running_postgres() as postgres,
+        running_redis() as redis,
+        _started(Production(root, postgres, redis, **environment)) as installation,
+    ):
+        yield installation
+
+
+def _status_fields(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
+def is_alive(pid):
+    try:
+        return _status_fields(pid)[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def parent_of(pid):
+    return int(_status_fields(pid)[1])
+
+
+def kill_and_wait(pid, number=signal.SIGKILL):
+    os.kill(pid, number)
+    wait_for(lambda: not is_alive(pid))
