@@ -19,7 +19,10 @@ from tfengine.providers import ProviderStore
 
 SOURCES = {
     "terraform_data": 'resource "terraform_data" "it" {}',
-    "random_and_tls": 'resource "random_pet" "it" {}\nresource "tls_private_key" "it" { algorithm = "ECDSA" }',
+    "random_and_tls": """
+        resource "random_pet" "it" {}
+        resource "tls_private_key" "it" { algorithm = "ECDSA" }
+    """,
 }
 
 

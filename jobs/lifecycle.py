@@ -54,7 +54,8 @@ def _publish(job_id: int, queue: str | None) -> None:
 def tree_locked(job: Job) -> Iterator[None]:
     """One change at a time to a tree of jobs, so that a cancel cannot miss a new sub-job."""
     with transaction.atomic():
-        list(job.tree().select_for_update().values_list("pk"))
+        # A full lock would block the foreign key checks of a worker that we are waiting for.
+        list(job.tree().select_for_update(no_key=True).values_list("pk"))
         job.refresh_from_db()
         yield
 

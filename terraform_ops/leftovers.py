@@ -65,7 +65,7 @@ def _rescue(run: Run, data: bytes) -> bool:
         return True
     reason = f"Found on {run.hostname}, left by {run.job}"
     with transaction.atomic():
-        latest = Deployment.objects.select_for_update().get(pk=deployment.pk).latest_state()
+        latest = Deployment.objects.select_for_update(no_key=True).get(pk=deployment.pk).latest_state()
         is_deleted = deployment.resource is None or deployment.resource.lifecycle == Lifecycle.HISTORICAL
         if is_deleted or (latest and (latest.run_id != run.pk or latest.serial > state.serial)):
             deployment.state_versions.create(

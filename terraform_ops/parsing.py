@@ -41,13 +41,13 @@ def parse_state(deployment: Deployment) -> str:
     }
     with transaction.atomic():
         # Reading a large state is slow, and the job that stored a newer one reads that itself.
-        if Deployment.objects.select_for_update().get(pk=deployment.pk).latest_state() != version:
+        if Deployment.objects.select_for_update(no_key=True).get(pk=deployment.pk).latest_state() != version:
             return "A newer state was stored in the meantime."
         drop_found_orphans(deployment, state)
         Output.objects.update_or_create(resource=resource, defaults=fields)
         resource.inventory.all().delete()
         InventoryItem.objects.bulk_create(inventory, batch_size=1000)
-        servers = record_servers(deployment, resource, masked)
+        servers = record_servers(version, resource, masked)
     summary = f"Read serial {version.serial}. Managed instances: {len(inventory)}. Outputs: {len(values)}."
     return f"{summary} Servers: {servers}." if servers else summary
 

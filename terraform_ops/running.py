@@ -59,7 +59,9 @@ class Runner:
             except TerraformError as error:
                 return Finish(Status.FAILURE, errors=str(error))
             if outcome := self._reach_apply():
-                self.workspace.remove()
+                # If the job has gone to another worker, so has the directory.
+                with self.claim.writing():
+                    self.workspace.remove()
                 return outcome
         self._follower().follow_apply()
         # Only now, with the final state in the database.
@@ -126,6 +128,7 @@ class Runner:
             self._log(f"Setting {', '.join(values)}.")
         if blank := [key for key in deployment.variable_map if key not in values]:
             self._log(f"Leaving out, for lack of a value: {', '.join(blank)}.")
+        self._stop_if_cancelled()
         self.workspace.create(prepared.tree, prepared.packages)
         self.workspace.write_tfvars(inputs)
         self._write_state()

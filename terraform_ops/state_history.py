@@ -46,7 +46,9 @@ def _editing(part: Resource, by: UserProfile) -> Iterator[Deployment]:
         raise PermissionDenied("Only an admin of its group can change a state.")
     with transaction.atomic():
         # A Delete changes the parent's row, so it waits for this.
-        both = Resource.objects.select_for_update().filter(pk__in=[part.pk, part.parent_resource_id])
+        both = Resource.objects.select_for_update(no_key=True).filter(
+            pk__in=[part.pk, part.parent_resource_id]
+        )
         if any(resource.lifecycle == Lifecycle.HISTORICAL for resource in both):
             raise Refused(f"{part} has been deleted, so its state no longer changes.")
         if active := Job.objects.unfinished().filter(resource__in=list(both)).first():

@@ -27,7 +27,8 @@ resource "terraform_data" "it" {
   provisioner "local-exec" {
     # The secret is printed in two writes, a poll apart.
     command = <<-END
-      printf %s "$TF_VAR_unmarked" | cut -c 1-12 | tr -d '\\n'; sleep 0.6; printf %s "$TF_VAR_unmarked" | cut -c 13-
+      printf %s "$TF_VAR_unmarked" | cut -c 1-12 | tr -d '\\n'; sleep 0.6
+      printf %s "$TF_VAR_unmarked" | cut -c 13-
       env; touch ${var.gate}/started; while ! test -e ${var.gate}/go; do sleep 0.05; done
     END
   }

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from jobs.lifecycle import cancel_job
 from jobs.log import read_log
-from jobs.models import Job
+from jobs.models import Job, Phase
 from terraform_ops.models import JournalEntry
 from tests.concurrency import in_thread
 from tests.helpers import fresh, terraform_jobs, wait_for, work
@@ -67,6 +67,20 @@ def test_a_cancel_stops_the_apply_and_keeps_what_was_built(midway, shop, cast, g
     assert "terraform_data.quick" in addresses(order)
     assert not (gate / "last").exists()
     assert shop.delete(order).status == "SUCCESS"
+
+
+def test_a_cancel_during_the_plan_applies_nothing(shop, cast, home):
+    # It pauses, so that a plan that ends before the cancel arrives does not go on to the apply.
+    order = shop.place(shop.publish('resource "terraform_data" "it" { count = 300 }', confirm_plan=True))
+    worker = in_thread(work)
+    wait_for(Phase.objects.filter(name="Plan").exists)
+
+    cancel_job(order.job, cast.owner)
+    worker.join()
+
+    assert (fresh(order).status, fresh(order.resource).lifecycle) == ("CANCELED", "HISTORICAL")
+    assert not Phase.objects.filter(name="Apply").exists()
+    assert list((home / "work").iterdir()) == []
 
 
 def test_another_worker_adopts_a_running_apply_and_nothing_runs_twice(midway, gate):

@@ -13,7 +13,12 @@ from tfengine.sandbox import landlock_version
 needs_landlock = pytest.mark.skipif(not landlock_version(), reason="This kernel has no Landlock.")
 
 READS = 'variable "path" {}\noutput "text" { value = file(var.path) }'
-RUNS = 'variable "script" {}\nresource "terraform_data" "it" {\n provisioner "local-exec" { command = var.script }\n}'
+RUNS = """
+variable "script" {}
+resource "terraform_data" "it" {
+  provisioner "local-exec" { command = var.script }
+}
+"""
 
 
 @pytest.fixture
@@ -71,7 +76,7 @@ def test_a_script_cannot_write_to_them_or_to_its_supervisors_files(shop, private
 
 @needs_landlock
 def test_a_run_has_its_own_directory_a_temporary_one_and_the_systems(shop):
-    script = 'echo own > here; scratch=$(mktemp); cat here /etc/passwd > "$scratch"; head -n 2 "$scratch" | tr a-z A-Z'
+    script = 'echo own > here; f=$(mktemp); cat here /etc/passwd > "$f"; head -n 2 "$f" | tr a-z A-Z'
 
     log = log_of_script(shop, script)
 

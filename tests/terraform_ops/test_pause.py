@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from common.errors import Refused
 from jobs.lifecycle import cancel_job, reject_job, resume_job
+from jobs.log import read_log
 from jobs.models import Job
 from jobs.runner import run_job
 from jobs.sweeper import sweep
@@ -122,6 +123,28 @@ def test_files_and_absolute_paths_survive_the_pause(shop, cast):
     work()
 
     assert outputs_of(order)["text"].startswith("ours a note /")
+
+
+def test_an_archive_written_while_planning_is_there_for_the_apply(shop, cast):
+    source = """
+    data "archive_file" "code" {
+      type                    = "zip"
+      source_content          = "print(1)"
+      source_content_filename = "main.py"
+      output_path             = "${path.module}/build/code.zip"
+    }
+    resource "terraform_data" "upload" {
+      provisioner "local-exec" {
+        command = "echo '${data.archive_file.code.output_sha256}  build/code.zip' | sha256sum -c"
+      }
+    }
+    """
+    order = shop.order(shop.publish(source, confirm_plan=True))
+
+    resume_job(terraform_jobs(order)[0], cast.owner)
+    work()
+
+    assert "build/code.zip: OK" in "".join(read_log(terraform_jobs(order)[0]))
 
 
 def test_a_worker_lost_just_before_the_pause_does_not_count_as_a_confirmation(pause, diary):
