@@ -8,7 +8,7 @@ from typing import Any
 def from_version_3(document: dict[str, Any]) -> dict[str, Any]:
     """For reading and editing. An untouched state goes to the engine as it came."""
     modules = document.get("modules") or []
-    root = next((module for module in modules if module["path"] == ["root"]), {})
+    root: Any = next((module for module in modules if module["path"] == ["root"]), {})
     outputs = root.get("outputs") or {}
     return {
         **{key: value for key, value in document.items() if key not in ("modules", "backend", "remote")},
@@ -28,7 +28,7 @@ def _resources(module: dict[str, Any]) -> Iterator[dict[str, Any]]:
     path = ".".join(f"module.{name}" for name in module["path"][1:])
     for key, resource in (module.get("resources") or {}).items():
         kind, name, *index = key.removeprefix("data.").split(".")
-        objects = [(resource.get("primary"), {})]
+        objects: list[Any] = [(resource.get("primary"), {})]
         objects += [(old, {"deposed": f"{n:08}"}) for n, old in enumerate(resource.get("deposed") or [], 1)]
         yield {
             **({"module": path} if path else {}),

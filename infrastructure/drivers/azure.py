@@ -124,7 +124,7 @@ class AzureDriver:
         primary = max(links, key=lambda link: bool(link.primary), default=None)
         interface = self._interfaces.get(primary.id.lower(), {}) if primary else {}
         configurations = [found.get("properties", {}) for found in interface.get("ipConfigurations", [])]
-        addresses = max(configurations, key=lambda found: bool(found.get("primary")), default={})
+        addresses: Any = max(configurations, key=lambda found: bool(found.get("primary")), default={})
         public_id = addresses.get("publicIPAddress", {}).get("id", "").lower()
         return Machine(
             id=vm.id,
@@ -147,7 +147,7 @@ class AzureDriver:
         """Properties by lower-case ID. Two listings do not justify the large network SDK."""
         subscription = quote(self.handler.serviceaccount, safe="")
         url = f"/subscriptions/{subscription}/providers/Microsoft.Network/{kind}?api-version={_NETWORK_API}"
-        found = {}
+        found: dict[str, Any] = {}
         while url:
             reply = self._compute.send_request(HttpRequest("GET", url))
             reply.raise_for_status()

@@ -124,7 +124,7 @@ def _check_parties(given: ItemState, group: Group, owner: UserProfile, resource:
         raise Refused(f"The owner must be that of {resource}, which is {resource.owner}, not {owner}.")
     if item.blueprint_id is None or item.blueprint_id != resource.blueprint_id:
         raise Refused(f"{item} is not a build item of the blueprint of {resource}.")
-    if environment not in (enabled := list(item.enabled_environments.open_to([group]))):
+    if environment not in (enabled := Environment.objects.open_to([group]).filter(build_items=item)):
         names = ", ".join(map(str, enabled)) or "none is, so attach one on the Build tab"
         raise Refused(f"Choose an environment that is enabled for {item} and open to {group}: {names}.")
     if (obstacles := item.obstacles()) or item.prepared is None:
@@ -184,6 +184,6 @@ def _pin(given: ItemState, prepared: PreparedSource, resource: Resource, state: 
 def _update_parent(resource: Resource, part: Resource, deployment: Deployment, state: State) -> None:
     """On the caller's own object, which a script saves again afterwards."""
     attributes = resource.all_attributes()
-    resource.set_attributes(attributes, {*deployment.secret_names, *revealing(attributes, state)})
+    resource.set_attributes(attributes, {*deployment.secret_names, *revealing(attributes, deployment, state)})
     resource.rate += part.rate
     resource.save(update_fields=["attributes", "secret_attributes", "rate"])

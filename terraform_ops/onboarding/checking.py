@@ -50,12 +50,13 @@ def start_check(deployment: Deployment, by: UserProfile) -> Job:
 
 
 def open_parameters(deployment: Deployment, by: UserProfile) -> list[Parameter]:
-    """As on an order form, what an admin has set is not for others to change."""
+    """Anyone but an admin can set only what an order form would ask them."""
     wanted = parameters_of(deployment.variable_map, deployment.prepared.module)
     if by.is_admin:
         return wanted
     preset = preset_values(deployment.item, deployment.group, deployment.environment)
-    return [parameter for parameter in wanted if parameter.name not in preset]
+    asked = {parameter.name for parameter in deployment.item.wanted_parameters()}.difference(preset)
+    return [parameter for parameter in wanted if parameter.name in asked]
 
 
 def supply_values(part: Resource, given: dict[str, Any], by: UserProfile) -> Job:
@@ -74,7 +75,7 @@ def supply_values(part: Resource, given: dict[str, Any], by: UserProfile) -> Job
         wanted = open_parameters(deployment, by)
         if others := set(given) - {parameter.name for parameter in wanted}:
             raise Refused(f"These cannot be set here: {', '.join(sorted(others))}.")
-        values = cleaned(given, wanted)
+        values = cleaned(given, wanted, is_limited=not by.is_admin)
         pin_values(deployment, values, State.parse(version.data))
         deployment.save(update_fields=["context", "secret_names", "inherited_names", "known_secrets"])
         Onboarding.objects.filter(deployment=deployment).update(missing=missing_names(deployment))

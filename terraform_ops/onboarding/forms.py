@@ -91,7 +91,10 @@ class ItemForm(_ValuesForm):
 
 class OnboardForm(forms.Form):
     name = forms.CharField(
-        required=False, max_length=Resource.LONGEST_NAME, help_text="Empty means the blueprint's name."
+        label="Resource name",
+        required=False,
+        max_length=Resource.LONGEST_NAME,
+        help_text="Empty means the blueprint's name.",
     )
     group = forms.ModelChoiceField(Group.objects.all(), to_field_name="global_id", empty_label=None)
     owner = forms.ModelChoiceField(

@@ -48,15 +48,15 @@ def parameters_to_ask(item: TerraformOperationBlueprintItem) -> list[Parameter]:
     return parameters_of(completed_map(item.merged_map()[0], item.module), item.module)
 
 
-def cleaned(given: dict[str, Any], wanted: list[Parameter]) -> dict[str, Any]:
-    """Typed, but not held to the order form's limits: these values describe what already exists."""
+def cleaned(given: dict[str, Any], wanted: list[Parameter], *, is_limited: bool = False) -> dict[str, Any]:
+    """An admin's values are typed, but not held to the order form's limits: they describe what exists."""
     known = {parameter.name: parameter for parameter in wanted}
     values, problems = {}, []
     for name, value in given.items():
         parameter = known.get(name) or undefined_parameter(name)
         lenient = Parameter(type=parameter.type, allow_multiple=parameter.allow_multiple)
         try:
-            values[name] = "" if value == "" else clean_value(lenient, value)
+            values[name] = "" if value == "" else clean_value(parameter if is_limited else lenient, value)
         except ValidationError as error:
             problems.append(f"{name}: {' '.join(error.messages)}")
     if problems:
@@ -73,19 +73,21 @@ def pin_values(deployment: Deployment, given: dict[str, Any], state: State) -> N
             context[holder][name] = given[name]
     wanted = parameters_of(deployment.variable_map, deployment.prepared.module)
     values = {name: value for name, value in context.items() if name not in OBJECT_NAMES}
-    secret = {*deployment.secret_names, *secret_among(values), *revealing(values, state)}
+    secret = {*deployment.secret_names, *secret_among(values)}
     secret |= {parameter.name for parameter in wanted if parameter.is_secret}
-    deployment.secret_names = sorted(secret)
     deployment.inherited_names = [name for name in deployment.inherited_names if name not in given]
+    secret |= revealing(values, deployment, state)
     secrets = {*deployment.known_secrets, *strings_in([values.get(name) for name in secret])}
     with suppress(RenderError):  # The plan reports it.
         secrets |= render_inputs(deployment)[1]
     deployment.known_secrets = sorted(secrets)
+    # Rendering finds more: whatever feeds a sensitive variable or a credential.
+    deployment.secret_names = sorted(secret | revealing(values, deployment, state))
 
 
-def revealing(values: dict[str, Any], state: State) -> set[str]:
-    """The names of those that hold something which the state calls sensitive."""
-    redactor = Redactor(state.secrets())
+def revealing(values: dict[str, Any], deployment: Deployment, state: State) -> set[str]:
+    """The names of those that hold a secret of the deployment or of its state."""
+    redactor = Redactor([*deployment.known_secrets, *state.secrets()])
     return {name for name, value in values.items() if redactor.value(value) != value}
 
 

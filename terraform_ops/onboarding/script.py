@@ -4,6 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from accounts.models import Group, UserProfile
 from catalog.models import ServiceBlueprint
+from infrastructure import models
 from terraform_ops.onboarding.adopting import items_of
 from terraform_ops.onboarding.inputs import parameters_to_ask
 
@@ -18,10 +19,11 @@ _templates.filters["python"] = repr
 
 def onboarding_script(blueprint: ServiceBlueprint, owner: UserProfile) -> str:
     group = blueprint.groups.first() or Group.objects.first()
+    environments = models.Environment.objects.open_to([group] if group else [])
     items = [
         {
             "name": item.name,
-            "environment": str(item.enabled_environments.open_to([group] if group else []).first() or ""),
+            "environment": str(environments.filter(build_items=item).first() or ""),
             "parameters": [parameter.name for parameter in parameters_to_ask(item)],
         }
         for item in items_of(blueprint)

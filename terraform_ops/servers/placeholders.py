@@ -2,7 +2,7 @@
 
 from infrastructure.drivers import Power
 from resources.models import Resource, Server
-from terraform_ops.models import Deployment
+from terraform_ops.models import Deployment, StateVersion
 from tfengine.masking import SENSITIVE
 from tfengine.servers import StateServer, servers_in
 from tfengine.states import State
@@ -11,16 +11,16 @@ _BATCH = 500
 _UPDATED = ["address", "hostname", "region", "size", "private_ip", "public_ip", "power_status"]
 
 
-def record_servers(deployment: Deployment, resource: Resource, masked: State) -> int:
+def record_servers(version: StateVersion, resource: Resource, masked: State) -> int:
     """Returns how many there are. A moved server keeps its record; a replaced one gets another."""
     known = {_key(one.resource_handler_svr_id, one.address): one for one in resource.server_set.live()}
     found = {_key(one.id, one.address): one for one in servers_in(masked)}
     new, kept = [], []
     for key, described in found.items():
         if server := known.pop(key, None):
-            kept.append(_filled(server, described))
+            kept.append(_filled(server, described, version))
         else:
-            new.append(_filled(_placeholder(deployment, resource, described), described))
+            new.append(_filled(_placeholder(version.deployment, resource, described), described, version))
     for gone in known.values():
         gone.status, gone.power_status = Server.Status.HISTORICAL, Power.UNKNOWN
     Server.objects.bulk_update(known.values(), ["status", "power_status"], batch_size=_BATCH)
@@ -48,11 +48,15 @@ def _placeholder(deployment: Deployment, resource: Resource, described: StateSer
     )
 
 
-def _filled(server: Server, described: StateServer) -> Server:
-    told = {"address": described.address, "hostname": described.name, "region": described.region}
-    told |= {"size": described.size, "private_ip": described.private_ip, "public_ip": described.public_ip}
+def _filled(server: Server, described: StateServer, version: StateVersion) -> Server:
+    # An onboarded or rolled-back state may be far older than the last sync.
+    is_news = server.last_synced is None or (version.run_id and version.created > server.last_synced)
+    server.address, server.region = described.address, described.region or server.region
+    told = {"hostname": described.name, "size": described.size}
+    told |= {"private_ip": described.private_ip, "public_ip": described.public_ip}
     for field, value in told.items():
-        setattr(server, field, value or getattr(server, field))
+        if value and (is_news or SENSITIVE in value):
+            setattr(server, field, value)
     # Power changes outside Terraform, so the cloud's word stands once we have had it.
     if server.is_placeholder and described.is_running is not None:
         server.power_status = Power.ON if described.is_running else Power.OFF

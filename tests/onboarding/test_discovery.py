@@ -52,6 +52,7 @@ def test_secrets_are_kept_but_are_never_among_the_attributes(shop, cast):
     source = 'variable "text" { sensitive = true }\nvariable "other" {}'
     item = shop.publish(source, {"TF_VAR_text": "{{ text }}", "TF_VAR_other": "{{ other }}"})
     Parameter.objects.create(name="pin", type="PWD")
+    Parameter.objects.create(name="text")
     resource = top_resource(item, cast)
     resource.pin, resource.db_password, resource.text = "canary-1", "canary-2", "canary-3"
     resource.url, resource.plain = "db://canary-of-the-state@host", "shown"

@@ -2,6 +2,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from common.errors import Refused
+from infrastructure.models import Parameter
 from jobs.runner import run_job
 from orders.deleting import delete_resource
 from resources.models import Resource
@@ -62,17 +63,21 @@ def test_missing_values_are_named_and_once_supplied_the_delete_destroys(existing
     assert "destroy hello" in existing.diary.read_text()
 
 
-def test_a_variable_that_no_map_feeds_can_be_supplied_but_an_admins_value_is_not_the_owners(shop, cast):
+def test_an_admin_can_supply_anything_but_the_owner_only_what_an_order_form_allows(shop, cast):
     cast.environment.parameters = {"zone": "a"}
     cast.environment.save()
-    item = shop.publish('variable "zone" {}\nvariable "left-out" {}', {"TF_VAR_zone": "{{ zone }}"})
+    Parameter.objects.create(name="size", options=["small", "large"])
+    source = 'variable "zone" {}\nvariable "size" {}\nvariable "left-out" { sensitive = true }'
+    item = shop.publish(source, {"TF_VAR_zone": "{{ zone }}", "TF_VAR_size": "{{ size }}"})
     part = discover(item, cast, state_of(outputs={"x": {"value": "x", "type": "string"}}))
-    assert part.deployment.onboarding.missing == ["tf_var_left_out"]
-    with pytest.raises(Refused, match="cannot be set here: zone"):
-        supply_values(part, {"zone": "b"}, cast.owner)
-    job = supply_values(part, {"tf_var_left_out": "x"}, cast.owner)
+    assert part.deployment.onboarding.missing == ["size", "tf_var_left_out"]
+    with pytest.raises(Refused, match="cannot be set here: tf_var_left_out, zone"):
+        supply_values(part, {"zone": "b", "tf_var_left_out": "x"}, cast.owner)
+    with pytest.raises(Refused, match="Choose one of"):
+        supply_values(part, {"size": "huge"}, cast.owner)
+    job = supply_values(part, {"size": "huge", "tf_var_left_out": "canary"}, cast.admin)
     work()
-    assert fresh(job).status == "SUCCESS"
+    assert (fresh(job).status, fresh(part).attributes) == ("SUCCESS", {"zone": "a", "size": "huge"})
 
 
 @pytest.mark.parametrize(

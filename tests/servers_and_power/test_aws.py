@@ -9,6 +9,7 @@ from common.errors import Refused
 from infrastructure.drivers import PowerAction
 from jobs.models import Job
 from orders.deleting import delete_resource
+from terraform_ops.parsing import parse_state
 from terraform_ops.servers.power import power_server
 from terraform_ops.servers.syncing import check_connection, sync_vms
 from tests.helpers import fresh, work
@@ -37,6 +38,13 @@ def test_sync_fills_placeholders_across_pages_and_regions(item, cast, aws, moto,
     assert [server.hostname for server in servers] == [one["index_key"] for one in launched]
     assert [server.power_status for server in servers] == ["POWEROFF"] + ["POWERON"] * 6
     assert all(one.size == "t3.small" and one.private_ip and not one.is_placeholder for one in servers)
+
+
+def test_reading_an_old_state_again_does_not_undo_a_sync(item, cast, aws, moto):
+    (server,) = track(item, cast, moto.launch("web") | {"instance_type": "t2.nano"})
+    done(sync_vms(aws, cast.admin))
+    parse_state(server.resource.deployment)
+    assert fresh(server).size == "t3.small"
 
 
 def test_a_terminated_server_is_noted_as_vanished(item, cast, aws, moto):
