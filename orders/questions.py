@@ -1,6 +1,8 @@
 """What an order has to ask. The form, the API and the check of an order all come from this."""
 
+from copy import copy
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -10,6 +12,7 @@ from accounts.models import Group
 from catalog.models import GenericJobServiceItem, ServiceBlueprint
 from catalog.presets import only_option, preset_values
 from infrastructure.models import Environment, Parameter
+from infrastructure.options import Options, looked_up
 from infrastructure.values import clean_value, undefined_parameter
 
 
@@ -19,14 +22,23 @@ class Question:
     is_required: bool
     # What applies where it is not answered.
     suggestion: Any
+    # Of options that are looked up: why there are none, or why they may be out of date.
+    problem: str = ""
+    is_pending: bool = False
 
     @property
     def name(self) -> str:
         return self.parameter.name
 
+    @property
+    def has_no_options(self) -> bool:
+        return bool(self.problem) and not self.parameter.options
+
     def answer(self, given: dict[str, Any]) -> Any:
         """None where it is blank, or left to a weaker value."""
         value = clean_value(self.parameter, given.get(self.name))
+        if self.has_no_options and (value is not None or (self.is_required and self.suggestion is None)):
+            raise ValidationError(self.problem)
         is_cleared = self.name in given and not self.parameter.is_secret
         if value is None and self.is_required and (is_cleared or self.suggestion is None):
             raise ValidationError("This parameter is required.")
@@ -56,15 +68,35 @@ def order_questions(blueprint: ServiceBlueprint, group: Group, chosen: dict[str,
     rows = list(blueprint.parameters.all())
     shared_names = [row.name for row in rows]
     items = [_item_questions(item, group, chosen.get(item.key), shared_names) for item in blueprint.items()]
-    known = {parameter.name: parameter for part in items for parameter in part.wanted}
-    known |= Parameter.objects.in_bulk(shared_names, field_name="name")
+    # A name that is a secret to any item is one to all.
+    wanted = sorted((found for part in items for found in part.wanted), key=attrgetter("is_secret"))
+    known = Parameter.objects.in_bulk(shared_names, field_name="name") | {
+        found.name: found for found in wanted
+    }
     parameters = [known.get(name) or undefined_parameter(name) for name in shared_names]
     shared = [
         _shared_question(parameter, items)
         for row, parameter in zip(rows, parameters, strict=True)
         if row.value is None and only_option(parameter) is None
     ]
-    return OrderQuestions(shared, parameters, items)
+    for part in items:
+        part.questions = _with_options(part.questions, [part])
+    return OrderQuestions(_with_options(shared, items), parameters, items)
+
+
+def _with_options(questions: list[Question], parts: list[ItemQuestions]) -> list[Question]:
+    environments = list(dict.fromkeys(part.environment for part in parts if part.environment))
+    found = looked_up([question.parameter for question in questions], environments)
+    return [_offering(one, found[one.name]) if one.name in found else one for one in questions]
+
+
+def _offering(question: Question, options: Options) -> Question:
+    parameter, suggestion = copy(question.parameter), question.suggestion
+    parameter.options = options.values
+    suggested = suggestion if parameter.allow_multiple and isinstance(suggestion, list) else [suggestion]
+    if question.is_required and any(value not in options.values for value in suggested):
+        suggestion = None
+    return Question(parameter, question.is_required, suggestion, options.problem, options.is_pending)
 
 
 def _item_questions(item: Any, group: Group, chosen: str | None, shared_names: list[str]) -> ItemQuestions:

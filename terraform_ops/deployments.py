@@ -14,7 +14,7 @@ from terraform_ops.models import Deployment, TerraformOperationBlueprintItem
 from tfengine.environment import VARIABLE_PREFIX
 from tfengine.masking import strings_in
 from variable_maps.context import build_context, with_handler
-from variable_maps.references import parameters_in
+from variable_maps.references import parameters_in, reads_secret
 from variable_maps.rendering import render_map, render_text
 
 # For credentials that are typed straight into a map.
@@ -102,6 +102,10 @@ def render_inputs(deployment: Deployment) -> tuple[dict[str, Any], set[str]]:
     secrets.append(deployment.resource_handler.secrets() if deployment.resource_handler else [])
     variables = deployment.prepared.module.variables
     for key, value in values.items():
+        # A filter gives a secret a spelling that a search for the secret would miss.
+        template = deployment.variable_map[key]
+        if isinstance(template, str) and "|" in template and reads_secret(template, secret_names):
+            secrets.append(value)
         if key.startswith(VARIABLE_PREFIX):
             variable = variables.get(key.removeprefix(VARIABLE_PREFIX))
             secrets.append(value if variable and variable.sensitive else None)

@@ -179,3 +179,22 @@ def test_secret_answers_are_not_kept_on_the_order_or_the_resource(shop):
 
     assert (order.parameters, order.resource.attributes) == ({}, {})
     assert text_of(order) == "hunter22"
+
+
+def test_a_plain_parameter_that_feeds_a_sensitive_variable_is_a_secret(shop):
+    item = shop.publish('variable "text" { sensitive = true }', {"TF_VAR_text": "{{ text }}"})
+    Parameter.objects.create(name="text", type="STR")
+
+    order = shop.place(item, {"text": "hunter22"})
+
+    assert order.items.get().parameters == {}
+    assert Parameter.objects.get().type == "STR"
+
+
+def test_a_secret_is_still_known_after_a_filter(shop):
+    item = shop.publish(ECHO, {"TF_VAR_text": "{{ text|urlencode }}"})
+    Parameter.objects.create(name="text", type="PWD")
+
+    order = shop.place(item, {"text": "a b&c"})
+
+    assert render_inputs(order.items.get().deployment)[1] == {"a b&c", "a%20b%26c"}
