@@ -31,7 +31,9 @@ class ResourceType(NamedModel):
 
 
 def default_resource_type() -> int:
-    return ResourceType.objects.get_or_create(name="service", defaults={"label": "Service"})[0].pk
+    # An admin may have changed its name or its label, and each must be unique.
+    found = ResourceType.objects.filter(models.Q(name="service") | models.Q(label="Service")).first()
+    return (found or ResourceType.objects.get_or_create(name="service", label="Service")[0]).pk
 
 
 class BlueprintQuerySet(models.QuerySet["ServiceBlueprint"]):

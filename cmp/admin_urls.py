@@ -1,6 +1,6 @@
 """The pages that only an admin sees."""
 
-from django.urls import include, path, register_converter
+from django.urls import URLPattern, URLResolver, include, path, register_converter
 from django.urls.converters import StringConverter
 
 from catalog import editing_views
@@ -28,7 +28,7 @@ item_patterns = [
     path("environments/<str:environment_id>/", build.attach, name="edit-attachment"),
     path("environments/<str:environment_id>/detach/", build.detach, name="detach-environment"),
 ]
-blueprint_patterns = [
+blueprint_patterns: list[URLPattern | URLResolver] = [
     path("edit/", editing_views.edit, name="edit-blueprint"),
     path("copy/", build.copy, name="copy-blueprint"),
     path("retire/", editing_views.retire, name="retire-blueprint"),

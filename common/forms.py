@@ -1,6 +1,7 @@
 """Forms that collect input for a workflow, which checks it. `forms/_fields.html` draws them."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +28,7 @@ class WorkflowForm(forms.Form):
     # Section titles with their fields. With none, all fields are in one section.
     layout: dict[str, tuple[str, ...]] = {}
     # A field is shown while each field named for it has one of the values given.
-    shown_when: dict[str, dict[str, tuple[str, ...]]] = {}
+    shown_when: Mapping[str, Mapping[str, tuple[str, ...]]] = {}
 
     def apply(self, by: Any) -> None:
         raise NotImplementedError
@@ -63,6 +64,9 @@ class WorkflowModelForm(WorkflowForm, forms.ModelForm):
         super().__init__(*args, **kwargs)
         if "description" in self.fields:
             self.fields["description"].widget.attrs["rows"] = 2
+        for field in self.fields.values():
+            if isinstance(field, forms.ModelChoiceField) and field.empty_label:
+                field.empty_label = "Choose…" if field.required else "None"
 
     def _post_clean(self) -> None:
         """Only fill the instance in. The workflow validates it, as it does for the API."""

@@ -71,7 +71,7 @@ class ResourceHandlerForm(WorkflowModelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         handler = self.instance
-        self.initial |= dict.fromkeys(("access_key_id", "subscription_id"), handler.serviceaccount)
+        self.initial["access_key_id"] = self.initial["subscription_id"] = handler.serviceaccount
         self.initial["type"] = handler.type or ResourceHandler.Type.AWS
         # Deployments are destroyed with this handler's credentials, so it stays with its cloud.
         self.fields["type"].disabled = handler.pk is not None

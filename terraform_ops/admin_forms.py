@@ -35,8 +35,8 @@ _PLAIN = {"type": tuple(kind for kind in Type.values if kind not in Parameter.SE
 class CopyForm(WorkflowForm):
     name = forms.CharField(label="Name of the copy", max_length=200)
 
-    def __init__(self, original: ServiceBlueprint, *args: Any) -> None:
-        super().__init__(*args, initial={"name": f"Copy of {original}"})
+    def __init__(self, original: ServiceBlueprint, data: Any) -> None:
+        super().__init__(data, initial={"name": f"Copy of {original}"})
         self.original = original
 
     def apply(self, by: UserProfile) -> None:

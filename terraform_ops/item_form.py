@@ -121,11 +121,9 @@ class ItemForm(WorkflowModelForm):
                 (OnTimeout.CANCEL, "Cancel the job"),
             ],
         )
-        self.initial |= {
-            "resource_type": item.resource_type_id or default_resource_type(),
-            "timeout": f"{item.timeout.normalize():f}",
-            **self._initial_source(item),
-        }
+        self.initial["resource_type"] = item.resource_type_id or default_resource_type()
+        self.initial["timeout"] = f"{item.timeout.normalize():f}"
+        self.initial.update(self._initial_source(item))
         if item.uploaded_zip:
             self.fields["uploaded_zip"].help_text = format_html(
                 "Now <code>{}</code>. Choose a file only to replace it.", item.uploaded_zip

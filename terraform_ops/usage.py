@@ -15,6 +15,7 @@ from common.errors import Refused
 from common.models import AuditEvent, GlobalIdModel
 from infrastructure.models import Environment, Parameter
 from terraform_ops.publishing import Item
+from variable_maps.context import OBJECT_NAMES
 from variable_maps.models import VariableMap
 from variable_maps.references import references_in
 
@@ -60,12 +61,20 @@ def delete_object(instance: GlobalIdModel, by: UserProfile) -> None:
         if uses := uses_of(instance):
             raise Refused(f"{instance} cannot be deleted. It is still used by {_listed(uses)}.")
         AuditEvent.record(by.user, "deleted", instance)
-        (instance.user if isinstance(instance, UserProfile) else instance).delete()
+        try:
+            (instance.user if isinstance(instance, UserProfile) else instance).delete()
+        except models.ProtectedError as error:  # By history that has no page of its own.
+            uses = _grouped(list(error.protected_objects))
+            raise Refused(f"{instance} cannot be deleted. It is still named by {_listed(uses)}.") from error
 
 
 def save_parameter(parameter: Parameter, by: UserProfile) -> None:
     """Values are secret by their parameter's name and type, so changing either would show them."""
     require_admin(by)
+    if parameter.name in OBJECT_NAMES:
+        raise ValidationError(
+            {"name": f"In a map, {parameter.name} already means an object. Use another name."}
+        )
     stored = Parameter.objects.filter(pk=parameter.pk or 0).first()
     if stored and stored.is_secret and (stored.name != parameter.name or not parameter.is_secret):
         if holders := _grouped(list(_holders_of(stored.name))):
@@ -80,7 +89,7 @@ def save_parameter(parameter: Parameter, by: UserProfile) -> None:
 def _holders_of(name: str) -> Iterator[models.Model]:
     # The values are encrypted, so the database cannot search them.
     for model in (Group, Environment):
-        yield from (row for row in model.objects.all() if name in row.parameters)  # type: ignore[attr-defined]
+        yield from (row for row in model.objects.all() if name in row.parameters)
     yield from (row.item for row in ItemEnvironment.objects.select_related("item") if name in row.parameters)
     yield from (row.blueprint for row in BlueprintParameter.objects.filter(name=name).select_related())
 

@@ -102,7 +102,7 @@ def browser_page(**options):
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         yield page
         browser.close()
-    assert errors == []
+    assert errors == [], errors
 
 
 def sign_in(page, stack, username="admin"):

@@ -1,23 +1,28 @@
 """What is checked when a map or a name template is saved."""
 
 import json
+import re
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.template import TemplateSyntaxError
+from django.template.base import Lexer, TokenType
 
 from accounts.models import Group
 from infrastructure.models import Environment, Parameter
 from tfengine.environment import check_key
 from tfengine.errors import InputError
+from tfengine.masking import strings_in
 from variable_maps.context import OBJECT_NAMES, context_shape
 from variable_maps.library import FILTERS, TAGS
 from variable_maps.references import reads_secret, references_in
 
 LARGEST_MAP = 1_000_000
 _DEEPEST = 32
+# Django takes half a tag for plain text. A bare }} is not one: nested JSON ends like that.
+_HALF_A_TAG = re.compile(r"\{\{|\{%|(?<![$%])\{ *[\w.]+ *\}\}")
 
 
 def parse_map(text: str) -> dict[str, Any]:
@@ -103,6 +108,16 @@ def _problems(variable_map: Any) -> list[tuple[str, str]]:
     return problems
 
 
+def _has_half_a_tag(text: str) -> bool:
+    is_verbatim = False
+    for token in Lexer(text).tokenize():
+        if token.token_type == TokenType.BLOCK:
+            is_verbatim = token.contents.startswith("verbatim")
+        elif token.token_type == TokenType.TEXT and not is_verbatim and _HALF_A_TAG.search(token.contents):
+            return True
+    return False
+
+
 class _Checker:
     def problems(self, value: Any) -> list[str]:
         try:
@@ -112,6 +127,8 @@ class _Checker:
             if "Invalid filter" in reason:
                 return [f"{reason}. The filters are {', '.join(sorted([*FILTERS, 'json']))}."]
             return [f"{reason} The tags are {', '.join(TAGS)}." if "block tag" in reason else reason]
+        if any(map(_has_half_a_tag, strings_in(value))):
+            return ["A brace is missing. Write {{ name }} on one line; to keep braces as text, use verbatim."]
         return [problem for path in paths if path[0] in OBJECT_NAMES and (problem := self._check(path))]
 
     def _check(self, path: tuple[str, ...]) -> str:

@@ -30,6 +30,7 @@ class MapField(forms.Field):
             useworker=False,
         )
         super().__init__(required=False, widget=editor, **kwargs)
+        self.help_text = f"{self.help_text} By keyboard, Enter starts editing and Esc ends it."
 
     def prepare_value(self, value: Any) -> Any:
         return json.dumps(value, indent=2, ensure_ascii=False) if isinstance(value, dict) else value

@@ -52,7 +52,10 @@ function setUpEditor(widget) {
     .map(([, line, column, text]) => ({ row: line - 1, column: column - 1, text, type: "error" }));
   if (!problems.length) return;
   editor.session.setAnnotations(problems);
-  editor.session.once("change", () => editor.session.clearAnnotations());
+  editor.session.once("change", () => {
+    editor.session.clearAnnotations();
+    slot.classList.remove("has-errors");
+  });
   editor.gotoLine(problems[0].row + 1, problems[0].column);
   editor.focus();
 }

@@ -1,0 +1,13 @@
+import pytest
+
+from tests.publishing.visitor import Visitor
+
+
+@pytest.fixture
+def admin(shop, cast):
+    return Visitor(cast.admin)
+
+
+@pytest.fixture
+def blueprint(shop):
+    return shop.blueprint("Web")
