@@ -13,10 +13,17 @@ from variable_maps.checks import parse_map
 from variable_maps.models import VariableMap
 
 
+class _Editor(AceWidget):
+    """Our script sets the mode. Set by the widget, it starts a worker, which the page's policy forbids."""
+
+    @property
+    def media(self) -> forms.Media:
+        return super().media + forms.Media(js=["django_ace/ace/ace.js", "django_ace/ace/mode-json.js"])
+
+
 class MapField(forms.Field):
     def __init__(self, *, lines: int, **kwargs: Any) -> None:
-        editor = AceWidget(
-            mode="json",
+        editor = _Editor(
             width=None,
             height=None,
             minlines=lines,

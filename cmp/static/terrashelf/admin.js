@@ -42,6 +42,7 @@ function setUpEditor(widget) {
   // With this, Enter goes into the editor and Escape leaves it, so Tab never traps anyone.
   editor.setOptions({ enableKeyboardAccessibility: true, showFoldWidgets: false, displayIndentGuides: false });
   editor.setOption("textInputAriaLabel", label.textContent);
+  editor.session.setMode("ace/mode/json");
   editor.renderer.setScrollMargin(6, 6);
   label.addEventListener("click", () => editor.focus());
   editor.session.on("change", () => htmx.trigger(document.body, "map-edited"));
