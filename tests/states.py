@@ -17,7 +17,10 @@ def block(address, *instances, module="", mode="managed", provider=""):
     provider = provider or f'provider["registry.terraform.io/hashicorp/{kind.partition("_")[0]}"]'
     return {
         **({"module": module} if module else {}),
-        "mode": mode, "type": kind, "name": name, "provider": provider,
+        "mode": mode,
+        "type": kind,
+        "name": name,
+        "provider": provider,
         "instances": [_instance(**attributes) for attributes in instances],
     }
 

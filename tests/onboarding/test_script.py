@@ -11,6 +11,11 @@ from resources.models import Resource
 from tests.helpers import work
 
 
+def database_url():
+    shapes = {"sqlite": "sqlite:///{NAME}", "postgresql": "postgres://{USER}@{HOST}:{PORT}/{NAME}"}
+    return shapes[connection.vendor].format(**connection.settings_dict)
+
+
 @pytest.mark.django_db(transaction=True)
 def test_a_cloudbolt_style_script_onboards_what_a_delete_then_destroys(
     existing, cast, home, tmp_path, settings
@@ -20,7 +25,7 @@ def test_a_cloudbolt_style_script_onboards_what_a_delete_then_destroys(
         "DJANGO_SETTINGS_MODULE": "cmp.settings",
         "TERRASHELF_HOME": str(home),
         "TERRASHELF_ENCRYPTION_KEYS": ",".join(settings.ENCRYPTION_KEYS),
-        "DATABASE_URL": f"sqlite:///{connection.settings_dict['NAME']}",
+        "DATABASE_URL": database_url(),
     }
     script = Path(__file__).with_name("cloudbolt_style_script.py")
     arguments = [existing.item.blueprint.global_id, tmp_path / "elsewhere/terraform.tfstate"]
