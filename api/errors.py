@@ -32,6 +32,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         error = Conflict(str(error))
     elif isinstance(error, django_errors.RequestDataTooBig):
         error = TooLarge("The request's body is too large. Send a file as a multipart upload.")
+    elif isinstance(error, django_errors.TooManyFieldsSent | django_errors.TooManyFilesSent):
+        error = TooLarge("The request has too many fields or files.")
     elif isinstance(error, Http404):
         error = exceptions.NotFound("There is no such object, or it belongs to a group that you are not in.")
     response = exception_handler(error, context)

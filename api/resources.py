@@ -24,6 +24,7 @@ from jobs.models import Job
 from resources.models import Lifecycle, Resource
 from terraform_ops.models import Onboarding, Output
 from terraform_ops.onboarding.checking import supply_values
+from terraform_ops.onboarding.releasing import release_resource
 from terraform_ops.states import reveal_output
 
 _TYPE_OF_VALUE = {str: "STR", bool: "BOOL", int: "INT", float: "DEC"}
@@ -199,6 +200,13 @@ class Resources(Collection, StateRoutes):
         """Add to or correct an onboarded sub-resource's values. Gives the job that checks them."""
         job = supply_values(self.sub_resource(), self.read(SupplySerializer)["parameters"], self.profile)
         return Response(self.show(JobSerializer, job))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def release(self, request: Request, id: str) -> Response:
+        """Stop managing an onboarded resource, and destroy nothing. For admins."""
+        release_resource(self.get_object(), self.profile)
+        return self.retrieve(request)
 
     def _output(self) -> Output:
         resource = self.sub_resource()

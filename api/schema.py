@@ -1,9 +1,14 @@
-"""The OpenAPI schema, and the page that shows it."""
+"""The OpenAPI schema."""
 
+from functools import cache
 from typing import Any
 
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
 from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerFieldExtension
+from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.renderers import OpenApiJsonRenderer
 
 from api.authentication import BearerAuthentication
 from api.paging import Envelope
@@ -25,6 +30,17 @@ _REFUSAL = {
         },
     },
 }
+
+
+@login_not_required
+def serve_schema(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(_rendered(), content_type="application/json")
+
+
+@cache
+def _rendered() -> bytes:
+    """Once for each process: it is slow to make, and anyone may ask for it."""
+    return OpenApiJsonRenderer().render(SchemaGenerator().get_schema(public=True), renderer_context={})
 
 
 class Schema(AutoSchema):

@@ -11,6 +11,7 @@ from jobs.models import Job
 from orders.models import Order
 from resources.models import Resource
 from tests.api.client import Api, address
+from tests.concurrency import at_once
 from tests.helpers import work
 
 SECRET = """
@@ -191,3 +192,15 @@ def test_a_repeated_key_returns_the_first_order(shop, cast, owner):
     assert first["id"] in owner.refusal(409, "POST", deploy_path(item), body(cast, item, text="y"), **key)[""]
     assert Order.objects.count() == 1
     assert Api(cast.teammate).post(deploy_path(item), request, **key)["id"] != first["id"]
+
+
+def test_retries_that_overlap_make_one_order(transactional_db, shop, cast):
+    item, replies = shop.publish(), []
+
+    def retry():
+        key = {"Idempotency-Key": "build 17"}
+        replies.append(Api(cast.owner).post(deploy_path(item), body(cast, item, text="x"), headers=key)["id"])
+
+    at_once(retry, retry, retry, retry)
+
+    assert replies == [Order.objects.get().global_id] * 4

@@ -9,8 +9,9 @@ from accounts.tokens import create_named_token
 from catalog.models import ResourceType
 from infrastructure.models import Environment, Parameter, ResourceHandler
 from resources.models import Server
-from terraform_ops.models import ConnectionInfo, Repository
+from terraform_ops.models import ConnectionInfo, OptionSource, Repository
 from terraform_ops.onboarding.adopting import ItemState, onboard
+from terraform_ops.providers.mirror import providers_in_mirror
 from tests.helpers import fresh, work
 from variable_maps.models import VariableMap
 
@@ -70,6 +71,7 @@ class World:
         self.order = shop.order(self.item, {"text": "hello"})
         assert self.order.status == "SUCCESS", self.order.job.errors
         self.resource = self.order.resource
+        self.deploy_job = self.order.job
         self.part = self.resource.sub_resources.get()
         self.server = self._server()
 
@@ -80,8 +82,14 @@ class World:
         state = ItemState(self.item, cast.environment, old_state(), {"text": "old"})
         onboarded = onboard(cast.admin, self.blueprint, cast.group, cast.owner, [state])
         work()
-        self.onboarded_part = onboarded.resource.sub_resources.get()
+        self.onboarded = onboarded.resource
+        self.onboarded_part = self.onboarded.sub_resources.get()
         self.token, _ = create_named_token(cast.owner, "pipeline", None)
+
+    def ids(self):
+        named = vars(self.cast) | vars(self)
+        ids = {name: found.global_id for name, found in named.items() if hasattr(found, "global_id")}
+        return ids | {"key": self.item.key, "version": str(self.part.deployment.latest_state().pk)}
 
     def grow(self):
         """More of everything that a list shows."""
@@ -106,6 +114,14 @@ class World:
         )
         self.variable_map = VariableMap.objects.create(name=name, map={"API_SECRET": f"{CANARY}-in-a-map"})
         self.resource_type = ResourceType.objects.create(name=name, label=name)
+        self.spare_parameter = Parameter.objects.create(name=name)
+        self.provider = providers_in_mirror().first()
+        self.option_source = OptionSource.objects.create(
+            parameter=Parameter.objects.create(name=f"{name}_file"),
+            provider=self.provider,
+            data_source="local_file",
+            attribute="content",
+        )
         self.spare_group = Group.objects.create(name=f"{name} group")
         self.spare_environment = Environment.objects.create(name=f"{name} environment")
         self.spare_environment.groups.add(self.cast.group)

@@ -1,0 +1,100 @@
+"""Every page and route, tried by every kind of person."""
+
+import json
+import re
+from collections import defaultdict
+from functools import partial
+from http.cookies import SimpleCookie
+from urllib.parse import urlsplit
+
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import URLResolver, get_resolver, resolve
+
+from tests.api.access_table import ANYONE, API, PAGES
+from tests.api.client import Api, address
+from tests.api.world import CANARY, undone
+
+WRITE = re.compile(r"INSERT|UPDATE|DELETE")
+
+
+def filled(value, ids):
+    return json.loads(re.sub(r"\{(\w+)\}", lambda name: ids[name[1]], json.dumps(value)))
+
+
+def all_routes(patterns):
+    for pattern in patterns:
+        if isinstance(pattern, URLResolver):
+            yield from all_routes(pattern.url_patterns)
+        else:
+            methods = set(getattr(pattern.callback, "actions", ["any"])) - {"head"}
+            yield from ((pattern.name, method) for method in methods)
+
+
+def test_every_route_has_a_row():
+    ids = defaultdict(lambda: "ID-1", version="1")
+    covered = set()
+    for row in API + PAGES:
+        method, path = filled(row.request, ids).split()
+        match = resolve(urlsplit(address(path)).path)
+        covered |= {(match.url_name, method.lower()), (match.url_name, "any")}
+    routes = list(all_routes(get_resolver().url_patterns))
+    assert len(routes) == len(set(routes)), "Give each route a name of its own."
+    missing = sorted(set(routes) - covered)
+    assert not missing, f"Add rows to access_table.py for {missing}"
+
+
+def problem(row, person, send):
+    with undone(), CaptureQueriesContext(connection) as queries:
+        response = send()
+        text = response.getvalue().decode()
+    status = response.status_code
+    if CANARY in text and not (row.reveals and person in row.people):
+        return "saw a secret"
+    if person in ("outsider", "anonymous") and re.search("Echo|Platform|hello", text):
+        return "saw what belongs to another group"
+    if person in row.people:
+        is_admitted = status == row.status if row.status else status < 400
+        return "" if is_admitted else f"was refused with {status}: {text[:300]}"
+    if any(WRITE.match(query["sql"]) for query in queries):
+        return "changed something"
+    if person == "anonymous":
+        is_refused = status == 401 or response.get("Location", "").startswith("/sign-in/")
+    else:
+        is_refused = status in (403, 404, 405) or (status == 400 and "You can see no" in text)
+    return "" if is_refused else f"was not refused, but got {status}"
+
+
+def problems(world, table, sender_for):
+    ids = world.ids()
+    for person in sorted(ANYONE):
+        send = sender_for(getattr(world.cast, person, None))
+        for row in table:
+            method, path = filled(row.request, ids).split()
+            is_a_refused_page = table is PAGES and person not in row.people
+            for tried in ("GET", "POST") if is_a_refused_page else (method,):
+                if found := problem(row, person, partial(send, tried, path, filled(row.body, ids))):
+                    yield f"{tried} {path}: {person} {found}"
+
+
+def test_the_api_admits_only_those_in_the_table(world):
+    found = list(problems(world, API, lambda profile: Api(profile).send))
+    assert not found, "\n".join(found)
+
+
+def test_the_pages_admit_only_those_in_the_table(world):
+    def browser(profile):
+        client = Client()
+        if profile:
+            client.force_login(profile.user)
+        cookies = dict(client.cookies)
+
+        def send(method, path, body):
+            client.cookies = SimpleCookie({name: cookie.value for name, cookie in cookies.items()})
+            return getattr(client, method.lower())(path, body)
+
+        return send
+
+    found = list(problems(world, PAGES, browser))
+    assert not found, "\n".join(found)
