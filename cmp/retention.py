@@ -23,7 +23,7 @@ def clean_up() -> None:
         # Looking only at the oldest keeps a pass quick, however long the history is.
         oldest = LogChunk.objects.filter(job__ended__isnull=False).order_by("id")[:SMALL_ROWS_AT_ONCE]
         ends = oldest.values_list("pk", "job__ended")
-        expired = [pk for pk, ended in ends if (now - ended).days >= settings.LOG_DAYS]
+        expired = [pk for pk, ended in ends if ended and (now - ended).days >= settings.LOG_DAYS]
         LogChunk.objects.filter(pk__in=expired).delete()
     _delete_some(Session.objects.filter(expire_date__lt=now), SMALL_ROWS_AT_ONCE)
     for model in (PreparedSource, Snapshot, UploadedZip):
@@ -35,7 +35,7 @@ def _unused(model: Any) -> QuerySet[Any]:
     rows = model.objects.all()
     for relation in model._meta.get_fields(include_hidden=True):
         if relation.one_to_many or (relation.one_to_one and not relation.concrete):
-            users = QuerySet(relation.related_model).filter(**{relation.field.name: OuterRef("pk")})
+            users: Any = QuerySet(relation.related_model).filter(**{relation.field.name: OuterRef("pk")})
             rows = rows.filter(~Exists(users))
     return rows
 

@@ -75,7 +75,7 @@ def _encrypt_again(cipher: MultiFernet) -> int:
     # Its key check goes first: from then on, a process that has only the old key refuses to start.
     for model in sorted(apps.get_models(), key=lambda model: model is not SiteSettings):
         for field in encrypted_fields(model):
-            rows = models.QuerySet(model).filter(**{f"{field.name}__isnull": False}).order_by("pk")
+            rows: Any = models.QuerySet(model).filter(**{f"{field.name}__isnull": False}).order_by("pk")
             values = rows.values_list("pk", ciphertext_of(field))
             # One at a time, each its own transaction: a value may be a whole state.
             row = values.first()

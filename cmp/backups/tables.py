@@ -23,7 +23,7 @@ def write_rows(model: Model, file: IO[bytes]) -> Table:
     fields = [field for field in model._meta.local_concrete_fields if not field.generated]
     encrypted = encrypted_fields(model)
     columns = [ciphertext_of(field) if field in encrypted else field.attname for field in fields]
-    rows = models.QuerySet(model).order_by().values_list(*columns)
+    rows: Any = models.QuerySet(model).order_by().values_list(*columns)
     count = 0
     # One encrypted value may be a whole state or source tree.
     for row in rows.iterator(chunk_size=1 if encrypted else _ROWS_AT_ONCE):

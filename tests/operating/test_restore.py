@@ -1,6 +1,7 @@
 """Back up a running instance and carry on elsewhere, with real processes."""
 
 import json
+import shutil
 import stat
 from types import SimpleNamespace
 from zipfile import ZipFile
@@ -26,6 +27,10 @@ def empty_stack(home, **environment):
 def original(tmp_path_factory):
     directory = tmp_path_factory.mktemp("original")
     with running_stack(directory / "home", DATABASE_URL="", REDIS_URL="") as stack:
+        # The AWS provider alone would take minutes to pack.
+        for provider in list(stack.home.glob("providers/mirror/*/*/*")):
+            if provider.name != "random":
+                shutil.rmtree(provider)
         stack.run("load", write_catalog(directory))
         api = Remote(stack.url)
         deployed, waiting = api.order("Quick"), api.order("Careful")
@@ -112,6 +117,7 @@ def test_a_backup_moves_from_sqlite_into_postgresql_and_back(original, tmp_path)
 @pytest.mark.full
 def test_a_backup_of_an_older_schema_is_migrated_forward(tmp_path):
     old, new = empty_stack(tmp_path / "old"), empty_stack(tmp_path / "new")
+    old.run("migrate", "common", "0001")
     old.run("migrate", "terraform_ops", "0001")
     add_zip = (
         "from django.db import connection; from common.fields import EncryptedBytesField as Field;"
