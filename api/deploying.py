@@ -73,6 +73,11 @@ def place_once(owner: UserProfile, blueprint: ServiceBlueprint, request: dict[st
             f"An Idempotency-Key is at most {LONGEST_KEY} printable characters."
         )
     digest = _digest(blueprint, *arguments)
+    if blueprint.groups_ordering(owner).filter(pk=request["group"].pk).exists():
+        # Starts any look-up of options, which a refusal inside the transaction would undo.
+        order_questions(
+            blueprint, request["group"], {key: item.environment for key, item in arguments[2].items()}
+        )
     with transaction.atomic():
         # A retry that overlaps the first request waits here for it.
         UserProfile.objects.select_for_update(no_key=True).order_by().get(pk=owner.pk)

@@ -41,6 +41,8 @@ class QuestionSerializer(Shape):
     required = serializers.BooleanField(source="is_required")  # type: ignore[assignment]
     allow_multiple = serializers.BooleanField(source="parameter.allow_multiple")
     options = serializers.ListField(source="parameter.options", child=serializers.JSONField())
+    options_pending = serializers.BooleanField(source="is_pending", help_text="Ask again in a moment.")
+    options_problem = serializers.CharField(source="problem", allow_blank=True)
     constraints = ConstraintsSerializer(source="parameter")
     is_provided = serializers.SerializerMethodField(help_text="A value applies if you give none.")
     provided_value = serializers.SerializerMethodField(help_text="That value, unless it is secret.")

@@ -1,7 +1,7 @@
 from django.contrib.auth.decorators import login_not_required
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
-from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from drf_spectacular.views import SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
 from api.blueprints import Blueprints, Catalog
@@ -12,10 +12,12 @@ from api.groups import Groups
 from api.jobs import Jobs
 from api.orders import Orders
 from api.parameters import Parameters
+from api.providers import OptionSources, Providers
 from api.resource_actions import ResourceActions
 from api.resource_handlers import ResourceHandlers
 from api.resource_types import ResourceTypes
 from api.resources import Resources
+from api.schema import serve_schema
 from api.servers import ServerActions, Servers
 from api.site import Engines, Histories, ServiceStatus, Settings
 from api.sources import Connections, Repositories
@@ -35,8 +37,10 @@ COLLECTIONS = {
     "groups": Groups,
     "histories": Histories,
     "jobs": Jobs,
+    "optionSources": OptionSources,
     "orders": Orders,
     "parameters": Parameters,
+    "providers": Providers,
     "resourceActions": ResourceActions,
     "resourceHandlers": ResourceHandlers,
     "resources": Resources,
@@ -64,7 +68,7 @@ urlpatterns = [
     ),
     path("serviceStatus/", ServiceStatus.as_view({"get": "retrieve"}), name="status"),
     *router.urls,
-    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("schema/", serve_schema, name="schema"),
     path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
     re_path("", login_not_required(csrf_exempt(no_such_route)), name="no-such-route"),
 ]

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.utils.html import format_html
 
 from accounts.models import UserProfile
 from catalog.models import ServiceBlueprint
@@ -114,6 +115,8 @@ class OrderForm(forms.Form):
             new = parameter_field(
                 question.parameter, is_required=question.is_required, suggestion=question.suggestion
             )
+            if question.problem:
+                new = _explained(new, question)
             self._add(path, new)
             self._keep_typed_value(path, new)
 
@@ -125,6 +128,25 @@ class OrderForm(forms.Form):
     def _add(self, path: str, new: forms.Field) -> None:
         self.fields[path] = new
         self.sections[-1].fields.append(self[path])
+
+
+class _Unavailable(forms.CharField):
+    """Stands in for a list with nothing to choose. `place_order` refuses it, with the reason."""
+
+    is_pending = False
+
+
+def _explained(usual: forms.Field, question: Question) -> forms.Field:
+    new = usual
+    if question.has_no_options:
+        choices = [("", "Looking up…" if question.is_pending else "No options")]
+        new = _Unavailable(label=usual.label, required=False, widget=forms.Select(choices=choices))
+        new.is_pending = question.is_pending
+    tone = "" if question.is_pending else "text-danger-emphasis"
+    new.help_text = format_html(
+        '{} <span class="{}">{}</span>', question.parameter.description, tone, question.problem
+    )
+    return new
 
 
 def _environment_path(item: Any) -> str:

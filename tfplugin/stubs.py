@@ -5,6 +5,7 @@ from typing import Any
 
 from tfplugin.client import Provider
 from tfplugin.errors import refusal
+from tfplugin.generated import render
 from tfplugin.schema import Attribute, Schema
 from tfplugin.values import Type
 
@@ -13,8 +14,6 @@ _PRIMITIVES = {"string": "str", "number": "float", "bool": "bool", "dynamic": "A
 
 def codegen(provider: Provider, type_names: Collection[str] = ()) -> str:
     """The source of a module. For a large provider, name the resources and data sources that you need."""
-    from jinja2 import Environment, PackageLoader, StrictUndefined  # Slow to import, and seldom needed.
-
     schema, writer = provider.schema, _Writer()
     if unknown := set(type_names).difference(schema.resources, schema.data_sources):
         raise refusal((), f"The provider has no resource or data source {', '.join(sorted(unknown))}.")
@@ -24,13 +23,7 @@ def codegen(provider: Provider, type_names: Collection[str] = ()) -> str:
             if name in type_names or not type_names:
                 writer.of_schema(f"{_camel(name)}{kind}Config", schemas[name], is_config=True)
                 writer.of_schema(f"{_camel(name)}{kind}State", schemas[name], is_config=False)
-    templates = Environment(
-        loader=PackageLoader("tfplugin"),
-        undefined=StrictUndefined,
-        keep_trailing_newline=True,
-        trim_blocks=True,
-    )
-    return templates.get_template("stubs.py.j2").render(classes=writer.classes)
+    return render("stubs.py.j2", classes=writer.classes)
 
 
 class _Writer:

@@ -13,7 +13,13 @@ from cmp.catalog_file.fields import is_env_reference
 from cmp.catalog_file.rows import sensitive_names
 from common.models import SiteSettings
 from infrastructure.models import Environment, Parameter, ResourceHandler
-from terraform_ops.models import ConnectionInfo, Repository, TerraformOperationBlueprintItem, UploadedZip
+from terraform_ops.models import (
+    ConnectionInfo,
+    OptionSource,
+    Repository,
+    TerraformOperationBlueprintItem,
+    UploadedZip,
+)
 from variable_maps.models import VariableMap
 
 Item = TerraformOperationBlueprintItem
@@ -35,7 +41,9 @@ def describe_catalog(write_zip: ZipWriter) -> Data:
             for row in Group.objects.all()
         ],
         "users": _users(),
-        "parameters": [_parameter(row) for row in Parameter.objects.all()],
+        "parameters": [
+            _parameter(row) for row in Parameter.objects.select_related("option_source__provider")
+        ],
         "resource_types": [
             _entry(schema.ResourceTypeEntry, row, "name label") for row in ResourceType.objects.all()
         ],
@@ -128,6 +136,18 @@ def _parameter(row: Parameter) -> Data:
         "name label description type required allow_multiple minimum maximum pattern",
         default=None if row.is_secret else _loadable(row, row.default),
         options=[_loadable_item(row, option) for option in row.options],
+        options_from=_option_source(row.option_source) if hasattr(row, "option_source") else None,
+    )
+
+
+def _option_source(row: OptionSource) -> Data:
+    return _entry(
+        schema.OptionSourceEntry,
+        row,
+        "settings data_source arguments attribute cache_minutes",
+        provider=row.provider.release.short_address,
+        version=row.provider.version,
+        variable_map=_name(row.variable_map),
     )
 
 

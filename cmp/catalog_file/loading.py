@@ -13,6 +13,7 @@ from django.db import transaction
 
 from cmp.catalog_file.blueprints import Item, apply_blueprint
 from cmp.catalog_file.places import Place
+from cmp.catalog_file.providers import providers_added
 from cmp.catalog_file.reading import read_catalog
 from cmp.catalog_file.rows import Changes, each, shortened
 from cmp.catalog_file.schema import Catalog
@@ -41,6 +42,11 @@ class Code(NamedTuple):
 def load_catalog(path: Path, report: Report) -> None:
     """Raises Refused, which names the place in the file."""
     catalog, top = read_catalog(path)
+    with providers_added(catalog.providers, top / "providers", report) as has_new_providers:
+        _load(catalog, top, report, has_new_providers=has_new_providers)
+
+
+def _load(catalog: Catalog, top: Place, report: Report, *, has_new_providers: bool) -> None:
     hashes = hash_new_passwords(catalog.users)
     with transaction.atomic():
         wanted = {Code.of(item): place for item, place in _apply(catalog, top, hashes, Changes())}
@@ -61,7 +67,7 @@ def load_catalog(path: Path, report: Report) -> None:
             with (top / "settings" / "default_version").blamed():
                 set_default_engine(default_version)
             changes.note(SiteSettings.load())
-    for line in changes.summary() or ["Nothing changed."]:
+    for line in changes.summary() or ["Nothing else changed." if has_new_providers else "Nothing changed."]:
         report(line)
     if names := without_password(catalog.users):
         report(

@@ -86,6 +86,27 @@ class UserEntry(Entry):
         return self.username
 
 
+class ProviderEntry(Entry):
+    source: Name
+    version: Name
+    file: Line = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.source} {self.version}"
+
+
+class OptionSourceEntry(Entry):
+    provider: Name
+    version: Name
+    variable_map: Name | None = None
+    settings: dict[Name, Any] = {}
+    data_source: Name
+    arguments: dict[Name, Any] = {}
+    attribute: Name
+    cache_minutes: float = 10
+
+
 class ParameterEntry(NamedEntry):
     label: Line = ""
     description: Text = ""
@@ -93,6 +114,7 @@ class ParameterEntry(NamedEntry):
     required: bool = False
     default: Value = None
     options: list[Any] = []
+    options_from: OptionSourceEntry | None = None
     allow_multiple: bool = False
     minimum: float | None = None
     maximum: float | None = None
@@ -216,6 +238,7 @@ class BlueprintEntry(NamedEntry):
 
 class Catalog(Entry):
     settings: SettingsEntry | None = None
+    providers: Annotated[list[ProviderEntry], Unique] = []
     groups: Annotated[list[GroupEntry], Unique] = []
     users: Annotated[list[UserEntry], Unique] = []
     parameters: Annotated[list[ParameterEntry], Unique] = []

@@ -9,6 +9,7 @@ from catalog.models import ResourceType
 from cmp.catalog_file import schema
 from cmp.catalog_file.fields import FromEnvironment
 from cmp.catalog_file.places import Place
+from cmp.catalog_file.providers import apply_option_source
 from cmp.catalog_file.rows import Changes, each, find_all, find_optional, parameter_values, stored_or_new
 from infrastructure.models import Environment, Parameter, ResourceHandler
 from terraform_ops.models import ConnectionInfo, Repository
@@ -29,6 +30,7 @@ def apply_sections(catalog: schema.Catalog, top: Place, changes: Changes) -> Non
     apply("resource_handlers", _resource_handler)
     apply("environments", _environment)
     apply("variable_maps", _variable_map)
+    apply("parameters", apply_option_source)
 
 
 def resource_type_called(text: str, place: Place, changes: Changes) -> ResourceType:
@@ -63,6 +65,7 @@ def _resource_type(entry: schema.ResourceTypeEntry, place: Place, changes: Chang
 
 def _parameter(entry: schema.ParameterEntry, place: Place, changes: Changes) -> None:
     row, fields = stored_or_new(Parameter, name=entry.name), dict(entry)
+    del fields["options_from"]
     if entry.default is None and row.is_secret and entry.type in Parameter.SECRET_TYPES:
         del fields["default"]
     changes.save(row, place, **fields)

@@ -6,6 +6,7 @@ from django.urls import reverse
 from common.models import GlobalIdModel
 from infrastructure.models import Environment, Parameter
 from jobs.models import Job
+from tfengine.environment import VARIABLE_PREFIX
 from tfengine.provider_packages import Release
 from variable_maps.checks import check_map
 from variable_maps.models import VariableMap
@@ -72,7 +73,10 @@ def validate_templates(values: object) -> None:
         raise ValidationError("Give a JSON object.")
     # As one variable's value: its keys are the provider's names, not the environment's.
     wrapped = {"TF_VAR_value": values}
-    check_map(wrapped)
+    try:
+        check_map(wrapped)
+    except ValidationError as error:
+        raise ValidationError([text.removeprefix("TF_VAR_value: ") for text in error.messages]) from None
     if name := foreign_name(wrapped):
         raise ValidationError(
             f"A look-up sees only the environment, as in {{{{ environment.name }}}}, not {name}."
@@ -123,12 +127,20 @@ class OptionSource(GlobalIdModel):
     def name(self) -> str:
         return f"Options of {self.parameter}"
 
+    @property
+    def variables(self) -> dict[str, object]:
+        keys = self.variable_map.map if self.variable_map else {}
+        return {key: keys[key] for key in keys if not key.startswith(VARIABLE_PREFIX)}
+
     def clean(self) -> None:
         for field in ("settings", "arguments"):
             try:
                 validate_templates(getattr(self, field))
             except ValidationError as error:
                 raise ValidationError({field: error.messages}) from error
+        if self.variable_map and (name := foreign_name(self.variables)):
+            message = f"A look-up sees only the environment, and this map refers to {name}."
+            raise ValidationError({"variable_map": message})
         if self.parameter_id and (self.parameter.is_secret or self.parameter.options):
             reason = "is a secret" if self.parameter.is_secret else "has options of its own"
             raise ValidationError({"parameter": f"{self.parameter} {reason}. Change that first."})

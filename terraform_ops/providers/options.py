@@ -26,7 +26,6 @@ from jobs.models import Job, Status
 from terraform_ops.models import LookUp, OptionSource
 from terraform_ops.providers.starting import package_of, started
 from terraform_ops.secrecy import sensitive_names
-from tfengine.environment import VARIABLE_PREFIX
 from tfengine.errors import InputError, TerraformError
 from tfengine.masking import Redactor, strings_in
 from variable_maps.context import build_context, with_handler
@@ -55,7 +54,11 @@ def option_sources() -> QuerySet[OptionSource]:
 
 def find_options(parameters: Sequence[Parameter], environments: Sequence[Environment]) -> dict[str, Options]:
     """Never waits: where the answer is missing or old, it starts a job."""
-    defined = [parameter for parameter in parameters if parameter.pk and not parameter.options]
+    defined = [
+        parameter
+        for parameter in parameters
+        if parameter.pk and not (parameter.options or parameter.is_secret)
+    ]
     sources = option_sources().filter(parameter__in=defined) if defined else []
     return {
         source.parameter.name: _in_all([_options(source, environment) for environment in environments])
@@ -115,8 +118,7 @@ def _start(source: OptionSource, environment: Environment, fingerprint: str, by:
 def _request(source: OptionSource, environment: Environment) -> Request:
     whole = build_context(parameters={}, group=Group(), environment=environment, owner=None)
     context = {"environment": with_handler(whole, environment.resource_handler)["environment"]}
-    keys = source.variable_map.map if source.variable_map else {}
-    variables = render_map({key: keys[key] for key in keys if not key.startswith(VARIABLE_PREFIX)}, context)
+    variables = render_map(source.variables, context)
     return Request(
         {key: as_text(value) for key, value in variables.items()},
         render_map(source.settings, context),

@@ -1,0 +1,1 @@
+"""terraform-provider-terrashelf: order from a Terrashelf catalog in Terraform."""

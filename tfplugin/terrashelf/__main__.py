@@ -1,0 +1,3 @@
+from tfplugin.terrashelf.command import main
+
+main()

@@ -1,0 +1,102 @@
+"""Between a terrashelf_order's arguments and the API's deploy request."""
+
+import json
+from typing import Any
+
+from tfengine.masking import SENSITIVE
+from tfplugin.terrashelf.api import Api, ApiError, Reply
+
+_SECRET_TYPES = ("PWD", "ETXT")
+
+
+def as_text(value: Any) -> str:
+    """What is not text is written as `jsonencode` writes it."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+
+
+def deploy_request(api: Api, config: dict[str, Any], deadline: float) -> Reply:
+    blueprint = api.get(f"blueprints/{config['blueprint_id']}/")
+    keys = {item["name"]: item["key"] for item in blueprint["deploymentItems"]}
+    chosen = config["item_environments"] or {}
+    if unknown := sorted(chosen.keys() - keys):
+        raise ApiError(f"{blueprint['name']} has no item {unknown[0]}. Its items are: {', '.join(keys)}.")
+    items = {key: {"environment": chosen.get(name, config["environment"])} for name, key in keys.items()}
+    request = {"group": config["group"], "deploymentItems": items}
+
+    def questions() -> Reply | None:
+        asked = api.post(f"blueprints/{blueprint['id']}/deploymentSchema/", request)
+        parts = [asked, *asked["deploymentItems"].values()]
+        return (
+            None
+            if any(one["optionsPending"] for part in parts for one in part["parameters"].values())
+            else asked
+        )
+
+    asked = api.wait(questions, deadline, "The look-up of the options")
+    given = (config["parameters"] or {}) | (config["sensitive_parameters"] or {})
+    unused = set(given)
+
+    def answers(part: Reply) -> Reply:
+        found = {}
+        for name, question in part["parameters"].items():
+            spellings = [key for key in (f"{part.get('name')}.{name}", name) if key in given]
+            unused.difference_update(spellings)
+            if spellings:
+                found[name] = _typed(given[spellings[0]], question, name)
+        return found
+
+    request["parameters"] = answers(asked)
+    for key, part in asked["deploymentItems"].items():
+        items[key]["parameters"] = answers(part)
+    if unused:
+        names = {name for part in (asked, *asked["deploymentItems"].values()) for name in part["parameters"]}
+        raise ApiError(
+            f"{blueprint['name']} does not ask for {', '.join(sorted(unused))}. "
+            f"It asks for: {', '.join(sorted(names)) or 'nothing'}."
+        )
+    return request
+
+
+def arguments_of(api: Api, order: Reply) -> dict[str, Any]:
+    """What a configuration would say to place this order. The server does not give secrets back."""
+    (ordered,) = order["deploymentItems"]
+    blueprint, items = api.get(ordered["blueprint"]["href"]), ordered["blueprintItemsArguments"]
+    names = {item["key"]: item["name"] for item in blueprint["deploymentItems"]}
+    items = {key: item for key, item in items.items() if key in names}
+    environments = {names[key]: item["environment"]["title"] for key, item in items.items()}
+    is_one_environment = len(set(environments.values())) == 1
+    request = {
+        "group": order["_links"]["group"]["href"],
+        "deploymentItems": {key: {"environment": item["environment"]["href"]} for key, item in items.items()},
+    }
+    asked = api.post(f"blueprints/{blueprint['id']}/deploymentSchema/", request)
+    parameters = dict(ordered["resourceParameters"])
+    for key, item in items.items():
+        for name, value in item["parameters"].items():
+            askers = [other for other in items if name in asked["deploymentItems"][other]["parameters"]]
+            is_agreed = all(items[other]["parameters"].get(name) == value for other in askers)
+            parameters[name if is_agreed else f"{names[key]}.{name}"] = value
+    parts = (asked, *asked["deploymentItems"].values())
+    secrets = [
+        name for part in parts for name, one in part["parameters"].items() if one["type"] in _SECRET_TYPES
+    ]
+    return {
+        "blueprint_id": blueprint["id"],
+        "group": order["_links"]["group"]["title"],
+        "environment": next(iter(environments.values())) if is_one_environment else None,
+        "item_environments": None if is_one_environment else environments or None,
+        "parameters": {name: as_text(value) for name, value in parameters.items()} or None,
+        "sensitive_parameters": dict.fromkeys(secrets, SENSITIVE) or None,
+    }
+
+
+def _typed(text: str | None, question: Reply, name: str) -> Any:
+    """The server reads text by the parameter's type, but for a list."""
+    if not (question["allowMultiple"] and text and text.lstrip().startswith("[")):
+        return text
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise ApiError(f"{name} takes a list. Write it as jsonencode([...]).") from None

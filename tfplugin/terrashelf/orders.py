@@ -1,0 +1,183 @@
+"""The terrashelf_order resource."""
+
+import re
+import time
+import uuid
+from typing import Any
+
+from tf.iface import Resource
+from tf.schema import Attribute, Schema
+from tf.types import Map, Number, String, Unknown
+
+from tfengine.masking import SENSITIVE
+from tfplugin.terrashelf.answers import arguments_of, as_text, deploy_request
+from tfplugin.terrashelf.api import Api, ApiError, Reply, reporting
+
+State = dict[str, Any]
+
+DEFAULT_MINUTES = 60
+_GONE = "HISTORICAL"
+_JOB_ENDS = ("SUCCESS", "FAILURE", "CANCELED")
+
+
+class _Texts(Map):
+    """No map is the same as an empty one, and a secret that an import could not read matches any."""
+
+    def __init__(self) -> None:
+        super().__init__(String())
+
+    def semantically_equal(self, stored: Any, given: Any) -> bool:
+        if stored is Unknown or given is Unknown:
+            return stored is given
+        stored, given = stored or {}, given or {}
+        return all(stored.get(name) in (given.get(name), SENSITIVE) for name in stored | given)
+
+
+def _input(name: str, kind: Any, description: str, **flags: bool) -> Attribute:
+    optional = not flags.get("required")
+    return Attribute(name, kind, description, optional=optional, requires_replace=True, **flags)
+
+
+class Order(Resource):
+    def __init__(self, provider: Any) -> None:
+        self.provider = provider
+
+    @classmethod
+    def get_name(cls) -> str:
+        return "order"
+
+    @classmethod
+    def get_schema(cls) -> Schema:
+        attributes = [
+            _input("blueprint_id", String(), "From the terrashelf_blueprint data source.", required=True),
+            _input("group", String(), "The group's name.", required=True),
+            _input("environment", String(), "Its name. Not needed where there is only one.", computed=True),
+            _input("item_environments", _Texts(), "By build item, where it differs from `environment`."),
+            _input("parameters", _Texts(), "Answers by name, or by `ITEM.name` for one build item."),
+            _input("sensitive_parameters", _Texts(), "Answers that plans do not show.", sensitive=True),
+            Attribute(
+                "timeout_minutes", Number(), f"How long to wait. Default {DEFAULT_MINUTES}.", optional=True
+            ),
+            Attribute("id", String(), "The order's ID.", computed=True),
+            Attribute("resource_id", String(), computed=True),
+            Attribute("resource_name", String(), computed=True),
+            Attribute("status", String(), "The resource's status.", computed=True),
+            Attribute(
+                "outputs", Map(String()), "Of every build item. What is not text is JSON.", computed=True
+            ),
+        ]
+        return Schema(
+            attributes, version=0, description="Orders a blueprint. Destroying it deletes what was built."
+        )
+
+    def validate(self, diags: Any, type_name: str, config: State) -> None:
+        blueprint = config["blueprint_id"]
+        if isinstance(blueprint, str) and not re.fullmatch(r"BP-\w+", blueprint):
+            detail = "Give an ID such as BP-a1b2c3d4. The terrashelf_blueprint data source finds it by name."
+            diags.add_error("This is not a blueprint's ID", detail, path=["blueprint_id"])
+
+    def create(self, context: Any, planned: State) -> State | None:
+        known = {name: None if value is Unknown else value for name, value in planned.items()}
+        with reporting(context, "The order did not succeed"):
+            api, deadline = self.provider.connect(), _deadline(known)
+            request = deploy_request(api, known, deadline)
+            path = f"blueprints/{known['blueprint_id']}/deploy/"
+            order = api.post(path, request, idempotency_key=str(uuid.uuid4()))
+            # From here on, an error comes with a state, so that Terraform taints the order and keeps it.
+            known["id"] = order["id"]
+            report = api.wait(lambda: _ended(api, order["id"]), deadline, f"The order {order['id']}")
+            known |= _results(api, order)
+            if report["status"] != "SUCCESS":
+                raise ApiError(
+                    "\n".join([f"{order['id']} ended as {report['status']}.", *report["errorMessages"]])
+                )
+        return known if known["id"] else None
+
+    def read(self, context: Any, current: State) -> State | None:
+        with reporting(context, f"The order {current['id']} could not be read"):
+            api = self.provider.connect()
+            results = _results(api, api.get(f"orders/{current['id']}/"))
+            return None if results["status"] == _GONE else current | results
+        return current
+
+    def update(self, context: Any, current: State, planned: State) -> State:
+        """Only what the server does not hold gets here. Any other change replaces the order."""
+        return planned
+
+    def delete(self, context: Any, current: State) -> State | None:
+        with reporting(context, f"The order {current['id']} could not be deleted"):
+            _delete(self.provider.connect(), current["id"], _deadline(current))
+            return None
+        return current
+
+    def import_(self, context: Any, id: str) -> State | None:
+        with reporting(context, f"{id} could not be imported"):
+            if not re.fullmatch(r"(ORD|RSC)-\w+", id):
+                raise ApiError("Give the ID of an order or of its resource, such as ORD-a1b2c3d4.")
+            api = self.provider.connect()
+            link = (
+                api.get(f"resources/{id}/")["_links"]["order"]
+                if id.startswith("RSC")
+                else {"href": f"orders/{id}/"}
+            )
+            if not link:
+                raise ApiError("No order made this resource. Give the top-level resource of an order.")
+            order = api.get(link["href"])
+            return {
+                "id": order["id"],
+                "timeout_minutes": None,
+                **arguments_of(api, order),
+                **_results(api, order),
+            }
+        return None
+
+
+def _deadline(state: State) -> float:
+    return time.monotonic() + 60 * float(state["timeout_minutes"] or DEFAULT_MINUTES)
+
+
+def _ended(api: Api, order_id: str) -> Reply | None:
+    report = api.get(f"orders/{order_id}/status/")
+    return None if report["status"] == "ACTIVE" else report
+
+
+def _results(api: Api, order: Reply) -> State:
+    resource = api.get(order["_links"]["resource"]["href"])
+    outputs: dict[str, Any] = {}
+    for link in resource["_links"]["subResources"]:
+        if api.get(link["href"])["status"] == "ACTIVE":
+            outputs |= api.get(f"{link['href']}outputs/")
+    return {
+        "resource_id": resource["id"],
+        "resource_name": resource["name"],
+        "status": resource["status"],
+        "outputs": {name: as_text(value) for name, value in outputs.items()},
+    }
+
+
+def _delete(api: Api, order_id: str, deadline: float) -> None:
+    order = api.get(f"orders/{order_id}/")
+    if order["status"] == "ACTIVE":
+        api.post(f"orders/{order_id}/cancel/", {})
+        api.wait(lambda: _ended(api, order_id), deadline, f"Cancelling the order {order_id}")
+    href = order["_links"]["resource"]["href"]
+
+    def settled() -> Reply | None:
+        found = api.get(href)
+        return None if found["status"] == "DELETING" else found
+
+    resource = api.wait(settled, deadline, "An earlier Delete")
+    if resource["status"] == _GONE:
+        return
+    action = next((one for one in resource["_links"]["actions"] if one["title"] == "Delete"), None)
+    if action is None:
+        raise ApiError(f"Only its owner, or an admin of its group, can delete {resource['name']}.")
+    started = api.post(f"{action['href']}runAction/", {"resource": href})["results"]["job"]
+
+    def ended() -> Reply | None:
+        found = api.get(f"jobs/{started['id']}/")
+        return found if found["status"] in _JOB_ENDS else None
+
+    job = api.wait(ended, deadline, f"The job {started['id']}")
+    if job["status"] != "SUCCESS":
+        raise ApiError(f"{job['id']} ended as {job['status']}. {job['errors']}")
