@@ -80,9 +80,9 @@ class ServiceBlueprint(NamedModel):
 
     @property
     def rate(self) -> Decimal:
-        return sum((item.rate or 0 for item in self.serviceitem_set.all()), Decimal(0))
+        return sum((item.rate or Decimal(0) for item in self.serviceitem_set.all()), Decimal(0))
 
-    def items(self) -> list["ServiceItem"]:
+    def items(self) -> list[Any]:
         return [item.cast() for item in self.serviceitem_set.all()]
 
     def groups_ordering(self, profile: UserProfile) -> models.QuerySet[Group]:
@@ -192,7 +192,7 @@ class GenericJobServiceItem(ServiceItem):
     resource_name_template = models.CharField(
         max_length=500, blank=True, validators=[check_name_template], help_text=_NAME_TEMPLATE_HELP
     )
-    enabled_environments = models.ManyToManyField(
+    enabled_environments: "models.ManyToManyField[Environment, ItemEnvironment]" = models.ManyToManyField(
         Environment, through="ItemEnvironment", related_name="build_items"
     )
 

@@ -49,7 +49,7 @@ def repeating(function: Callable[[], object], seconds: float, *, at_once: bool =
 
 @contextmanager
 def present(kind: str, **facts: Any) -> Iterator[None]:
-    identity = {"kind": kind, "hostname": settings.HOSTNAME, "pid": os.getpid()}
+    identity: dict[str, Any] = {"kind": kind, "hostname": settings.HOSTNAME, "pid": os.getpid()}
 
     def announce() -> None:
         Worker.objects.update_or_create(**identity, defaults={**facts, "last_seen": timezone.now()})

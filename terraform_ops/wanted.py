@@ -9,7 +9,7 @@ from tfengine.module import Module, Variable
 from variable_maps.references import parameters_in
 from variable_maps.rendering import whole_expression
 
-_TYPES = {"number": Parameter.Type.DEC, "bool": Parameter.Type.BOOL}
+_TYPES: dict[str, str] = {"number": Parameter.Type.DEC, "bool": Parameter.Type.BOOL}
 _SECRET_TYPES: dict[str, str] = {
     Parameter.Type.STR: Parameter.Type.PWD,
     Parameter.Type.TXT: Parameter.Type.ETXT,

@@ -59,12 +59,11 @@ class Sandbox:
     def _rules(self) -> Iterator[tuple[Path, int]]:
         certificates = [os.environ[name] for name in _CERTIFICATE_VARIABLES if os.environ.get(name)]
         private = [path.resolve() for path in self.private]
-        for paths, access in (
-            ([*SYSTEM_PATHS, *certificates, *self.readable], _READ),
-            ([*_DEVICES, *self.writable], _EVERYTHING),
-        ):
+        readable = [*map(Path, (*SYSTEM_PATHS, *certificates)), *self.readable]
+        writable = [*map(Path, _DEVICES), *self.writable]
+        for paths, access in ((readable, _READ), (writable, _EVERYTHING)):
             for path in paths:
-                yield from ((part, access) for part in _around(Path(path).resolve(), private))
+                yield from ((part, access) for part in _around(path.resolve(), private))
         # Scripts write to /tmp by name. What others keep there is not theirs to read.
         yield from ((path, _EVERYTHING & ~_READ) for path in temporary_directories())
 

@@ -86,7 +86,7 @@ class Run(models.Model):
     summary = models.TextField(blank=True)
     errors = models.TextField(blank=True)
 
-    objects: DeferringManager["Run"] = DeferringManager()
+    objects = DeferringManager()
 
     class Meta:
         base_manager_name = "objects"
@@ -117,7 +117,7 @@ class StateVersion(models.Model):
     reason = models.TextField(blank=True)
     created = models.DateTimeField(auto_now_add=True)
 
-    objects: DeferringManager["StateVersion"] = DeferringManager()
+    objects = DeferringManager()
 
     class Meta:
         base_manager_name = "objects"

@@ -66,7 +66,9 @@ class TerraformOperationBlueprintItem(GenericJobServiceItem):
         validators=[MinValueValidator(Decimal("0.0001")), MaxValueValidator(Decimal(525_600))],
     )
     on_timeout = models.CharField(max_length=10, choices=OnTimeout.choices, default=OnTimeout.CONTINUE)
-    variable_maps = models.ManyToManyField(VariableMap, through="ItemVariableMap", related_name="build_items")
+    variable_maps: "models.ManyToManyField[VariableMap, ItemVariableMap]" = models.ManyToManyField(
+        VariableMap, through="ItemVariableMap", related_name="build_items"
+    )
     local_variable_map = EncryptedJSONField(default=dict, blank=True, validators=[check_map])
 
     # The result of the last fetch. Each request for a new one takes the next number, so a slow

@@ -19,7 +19,7 @@ class Output(models.Model):
     masked_state = EncryptedTextField()
     updated = models.DateTimeField(auto_now=True)
 
-    objects: DeferringManager["Output"] = DeferringManager()
+    objects = DeferringManager()
 
     class Meta:
         base_manager_name = "objects"

@@ -68,7 +68,7 @@ class UploadedZip(models.Model):
     data = EncryptedBytesField()
     created = models.DateTimeField(default=timezone.now)
 
-    objects: DeferringManager["UploadedZip"] = DeferringManager()
+    objects = DeferringManager()
 
     class Meta:
         base_manager_name = "objects"
@@ -86,7 +86,7 @@ class Snapshot(models.Model):
     archive = EncryptedBytesField()
     created = models.DateTimeField(auto_now_add=True)
 
-    objects: DeferringManager["Snapshot"] = DeferringManager()
+    objects = DeferringManager()
 
     class Meta:
         base_manager_name = "objects"
@@ -109,7 +109,7 @@ class PreparedSource(models.Model):
     declarations = models.JSONField(default=dict)
     created = models.DateTimeField(auto_now_add=True)
 
-    objects: DeferringManager["PreparedSource"] = DeferringManager()
+    objects = DeferringManager()
 
     class Meta:
         base_manager_name = "objects"
