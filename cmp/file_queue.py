@@ -11,10 +11,10 @@ from kombu.utils.json import dumps, loads
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         # kombu writes in place, and a worker that reads the still empty file dies.
         staged = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4().hex}.new"
-        staged.write_text(dumps(message))
+        staged.write_text(dumps(payload))
         staged.rename(staged.with_suffix(f".{queue}.msg"))
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
