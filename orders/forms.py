@@ -58,6 +58,10 @@ class OrderForm(forms.Form):
         for part in asked.items:
             self._add_item(part)
 
+    @property
+    def asked(self) -> list[str]:
+        return [path for path, one in self.fields.items() if not isinstance(one, _Unavailable)]
+
     def place(self) -> Order | None:
         """None if the order was refused; the form then carries the reasons."""
         if not self.is_valid() or self.group is None:
@@ -79,8 +83,8 @@ class OrderForm(forms.Form):
         return None
 
     def _answers(self, prefix: str) -> dict[str, Any]:
-        answers = self.cleaned_data.items()
-        return {path.removeprefix(prefix): value for path, value in answers if path.startswith(prefix)}
+        paths = (path for path in self.asked if path.startswith(prefix))
+        return {path.removeprefix(prefix): self.cleaned_data[path] for path in paths}
 
     def _chosen(self, path: str, options: Iterable[Any]) -> Any:
         options = list(options)
@@ -122,7 +126,7 @@ class OrderForm(forms.Form):
 
     def _keep_typed_value(self, path: str, new: forms.Field) -> None:
         """Across a redraw. An unticked box sends nothing, so the form also lists what it asked."""
-        if path in self.given.get("asked", "").split():
+        if path in self.given.get("asked", "").split() or self.given.get(path):
             self.initial[path] = new.widget.value_from_datadict(self.given, {}, path)
 
     def _add(self, path: str, new: forms.Field) -> None:
@@ -131,7 +135,7 @@ class OrderForm(forms.Form):
 
 
 class _Unavailable(forms.CharField):
-    """Stands in for a list with nothing to choose. `place_order` refuses it, with the reason."""
+    """Stands in for a list with nothing to choose. It gives no answer, so a default still applies."""
 
     is_pending = False
 

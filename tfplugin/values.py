@@ -65,7 +65,7 @@ def _to_wire(value: Any, kind: Type, path: AttributePath) -> Any:
             return [_to_wire(item, elements[index], (*path, index)) for index, item in enumerate(value)]
         case ["map", element]:
             return {str(key): _to_wire(item, element, (*path, key)) for key, item in value.items()}
-        case ["object", attributes, *_]:
+        case ["object", dict() as attributes, *_]:
             if extra := [key for key in value if key not in attributes]:
                 raise refusal((*path, extra[0]), "There is no such attribute.")
             return {key: _to_wire(value.get(key), inner, (*path, key)) for key, inner in attributes.items()}
@@ -86,7 +86,7 @@ def _from_wire(value: Any, kind: Type) -> Any:
             return [_from_wire(item, element) for item, element in zip(value, elements, strict=True)]
         case ["map", element]:
             return {key: _from_wire(item, element) for key, item in value.items()}
-        case ["object", attributes, *_]:
+        case ["object", dict() as attributes, *_]:
             return {key: _from_wire(value.get(key), inner) for key, inner in attributes.items()}
     return value
 

@@ -72,7 +72,7 @@ def validate_templates(values: object) -> None:
     if not isinstance(values, dict):
         raise ValidationError("Give a JSON object.")
     # As one variable's value: its keys are the provider's names, not the environment's.
-    wrapped = {"TF_VAR_value": values}
+    wrapped: dict[str, object] = {"TF_VAR_value": values}
     try:
         check_map(wrapped)
     except ValidationError as error:

@@ -38,7 +38,7 @@ def read_offer(package: Path) -> Offer:
     types = [
         ProviderType(kind=kind, name=name, description=one.description, attributes=list(_attributes(one)))
         for kind, schemas in (groups | {Kind.DATA_SOURCE: schema.data_sources}).items()
-        for name, one in schemas.items()  # type: ignore[attr-defined]
+        for name, one in schemas.items()
     ]
     return Offer(running.protocol, types)
 

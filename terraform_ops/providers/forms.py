@@ -26,7 +26,7 @@ class ProviderForm(WorkflowForm):
 
 
 class _JsonObject(forms.JSONField):
-    widget = forms.Textarea({"rows": 3, "class": "font-monospace", "spellcheck": "false"})
+    widget = forms.Textarea({"rows": 6, "class": "font-monospace", "spellcheck": "false"})
 
     def prepare_value(self, value: Any) -> Any:
         return json.dumps(value, indent=2, ensure_ascii=False) if isinstance(value, dict) else value

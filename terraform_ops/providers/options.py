@@ -148,11 +148,14 @@ class LookUpOptions(JobHandler):
         row = LookUp.objects.filter(job=job).first()
         if row is None:
             return Finish(Status.CANCELED, "The look-up was changed or removed in the meantime.")
-        redactor = Redactor(_secrets(row.environment))
+        secrets = _secrets(row.environment)
+        redactor = Redactor(secrets)
         try:
             options = _read(row.source, _request(row.source, row.environment))
         except (TerraformError, RenderError) as error:
-            return Finish(Status.FAILURE, errors=redactor.text(str(error)))
+            # Orderers see this, and a value that was typed into the map may be a token.
+            typed_in = strings_in(row.source.variables)
+            return Finish(Status.FAILURE, errors=Redactor([*secrets, *typed_in]).text(str(error)))
         options = [option for option in options if redactor.value(option) == option]
         LookUp.objects.filter(job=job).update(options=options)
         return Finish(Status.SUCCESS, f"Options found: {len(options)}.")

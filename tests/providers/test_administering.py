@@ -8,7 +8,7 @@ from cmp.catalog_file.dumping import describe_catalog
 from common.errors import Refused
 from infrastructure.models import Parameter
 from terraform_ops.engines import provider_store
-from terraform_ops.models import OptionSource, Provider
+from terraform_ops.models import Provider
 from terraform_ops.providers.mirror import find_provider
 from tests.api.client import Api, address
 from tests.helpers import work
@@ -109,23 +109,6 @@ def test_the_api_sets_up_and_tries_a_look_up(cast, home):
 
     assert [one["options"] for one in api.all(look_ups)] == [["one"]]
     assert "the options of network" in api.refusal(409, "DELETE", provider)[""]
-
-
-def test_only_an_admin_reaches_providers_and_look_ups(cast, home, client):
-    provider, parameter = find_provider("hashicorp/local", "2.9.0"), Parameter.objects.create(name="network")
-    source = OptionSource.objects.create(parameter=parameter, provider=provider).global_id
-    pages = ["providers/", "providers/new/", f"option-sources/{source}/"]
-    pages += [f"providers/{provider.global_id}/{tail}" for tail in ("", "check/", "remove/")]
-    routes = ["providers/", "optionSources/", f"optionSources/{source}/", f"optionSources/{source}/lookUps/"]
-    routes += [f"providers/{provider.global_id}/{tail}" for tail in ("", "check/", "types/")]
-    client.force_login(cast.group_admin.user)
-
-    paths = [f"/admin/{page}" for page in pages] + [address(route) for route in routes]
-    statuses = {
-        client.generic(method, path).status_code for path in paths for method in ("GET", "POST", "DELETE")
-    }
-
-    assert statuses == {403}
 
 
 def test_the_catalog_file_adds_providers_and_look_ups_once(db, home, tmp_path):

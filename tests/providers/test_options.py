@@ -9,6 +9,7 @@ from catalog.models import BlueprintParameter
 from common.errors import Refused
 from infrastructure.models import Environment, Parameter
 from jobs.models import Job
+from orders.forms import OrderForm
 from orders.questions import order_questions
 from terraform_ops.models import LookUp, OptionSource
 from terraform_ops.providers.mirror import find_provider, remove_provider
@@ -25,7 +26,7 @@ def look_up(cast, home):
 
     def look_up(command="printf %s-net $0", **fields):
         defaults = {
-            "parameter": Parameter.objects.get_or_create(name="text", required=True)[0],
+            "parameter": Parameter.objects.get_or_create(name="text", defaults={"required": True})[0],
             "provider": find_provider("hashicorp/local", "2.9.0"),
             "data_source": "local_command",
             "arguments": {"command": "sh", "arguments": ["-c", command, "{{ environment.name }}"]},
@@ -90,6 +91,20 @@ def test_old_options_are_offered_while_new_ones_load_and_if_that_fails(
     assert look_up_count() == 2
 
 
+def test_a_default_outlasts_the_wait_for_the_options(shop, cast, look_up):
+    look_up(parameter=Parameter.objects.create(name="text", default="dev-net"))
+    item = shop.publish()
+    path = f"deploymentItems.{item.key}.parameters.text"
+    waiting = OrderForm(item.blueprint, cast.owner, {}, is_submitted=False)
+    sent = {name: waiting[name].value() or "" for name in waiting.fields} | {"asked": " ".join(waiting.asked)}
+
+    order = OrderForm(item.blueprint, cast.owner, sent, is_submitted=True).place()
+    work()
+
+    assert outputs_of(order) == {"text": "dev-net"}
+    assert OrderForm(item.blueprint, cast.owner, sent, is_submitted=False)[path].value() == "dev-net"
+
+
 def test_a_change_to_the_environment_drops_its_options(shop, cast, look_up):
     look_up()
     item = shop.publish()
@@ -117,8 +132,10 @@ def test_a_blueprints_own_parameter_offers_only_what_every_environment_has(shop,
 def test_a_failure_is_shown_on_the_form_without_secrets(shop, cast, look_up, client):
     Parameter.objects.create(name="key", type="PWD")
     Environment.objects.update(parameters={"key": "canary-key"})
-    credentials = VariableMap.objects.create(name="Key", map={"API_KEY": "{{ environment.key }}"})
-    look_up("echo refused $API_KEY >&2; exit 1", variable_map=credentials)
+    credentials = VariableMap.objects.create(
+        name="Key", map={"API_KEY": "{{ environment.key }}", "TOKEN": "canary-typed-in"}
+    )
+    look_up("echo refused $API_KEY $TOKEN >&2; exit 1", variable_map=credentials)
     item = shop.publish()
     settled(item, cast)
     client.force_login(cast.owner.user)
