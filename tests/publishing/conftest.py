@@ -4,7 +4,7 @@ from tests.publishing.visitor import Visitor
 
 
 @pytest.fixture
-def admin(shop, cast):
+def admin(cast, home):
     return Visitor(cast.admin)
 
 

@@ -70,4 +70,4 @@ def unprepared_item(blueprint, name="Main", **fields):
 
 
 def admin_list(admin, title):
-    return admin.visit("/").click("Admin").click(title)
+    return admin.visit("/admin/").click(title)

@@ -14,6 +14,7 @@ from tests.publishing.steps import (
 from tests.servers import Executable, write_files
 from tests.tools import ENGINE
 
+pytestmark = pytest.mark.usefixtures("shop")  # It sets the global version.
 OTHER = "terraform_1.9.5"
 TOO_OLD = {"terraform_0.12.31": Executable("#!/bin/sh\necho Terraform v0.12.31\n")}
 
