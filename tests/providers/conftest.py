@@ -7,8 +7,12 @@ from tests.providers.registry import Registry
 from tests.providers.samples import ADDRESS, binary_of
 from tests.tools import ENGINE, TOOLS
 
+OTHER_ENGINES = [
+    pytest.param(name, marks=pytest.mark.full) for name in ("terraform_1.5.7", "terraform_1.15.5")
+]
 
-@pytest.fixture(params=[ENGINE, pytest.param("terraform_1.15.5", marks=pytest.mark.full)])
+
+@pytest.fixture(params=[ENGINE, *OTHER_ENGINES])
 def version(request, home):
     link = home / "bin" / request.param
     if not link.exists():

@@ -101,6 +101,7 @@ def test_offline_no_registry_is_asked(shop, settings, registry):
     assert registry.hosts == []
 
 
+@pytest.mark.full
 def test_ten_sources_prepared_at_once_on_a_cold_store_all_pass(home, registry, version, tmp_path):
     registry.publish("acme/dice", "2.0.0", release("dice"))
     snapshot = fetch(DirectorySource(write_files(tmp_path / "source", {"main.tf": requiring("acme/dice")})))

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -43,6 +44,13 @@ def test_the_schema_describes_settings_resources_and_data_sources(tls):
     assert (key["algorithm"].required, key["private_key_pem"].sensitive) == (True, True)
     assert "tls_public_key" in tls.schema.data_sources
     assert "url" in tls.schema.settings.attributes["proxy"].nested.attributes
+
+
+def test_protocol_6_is_spoken_too():
+    with Provider(Path(sys.executable).with_name("terraform-provider-terrashelf"), environment={}) as ours:
+        plan = ours.plan_resource_change("terrashelf_order", None, {"blueprint_id": "BP-1", "group": UNKNOWN})
+
+    assert (ours.protocol, plan.planned_state["outputs"]) == (6, UNKNOWN)
 
 
 def test_a_resource_is_created_kept_replaced_and_destroyed(local, tmp_path):

@@ -17,6 +17,8 @@ from tests.stack import free_port, running_stack
 from tests.tools import ENGINE, TOOLS
 from tfplugin import UNKNOWN, DiagnosticError, Provider
 
+pytestmark = pytest.mark.full
+
 COMMAND = Path(sys.executable).with_name("terraform-provider-terrashelf")
 CATALOG = """
 groups: [{name: Platform}]
@@ -142,7 +144,6 @@ def resource_status(site, order_id):
     return site.get(site.endpoint + href).json()["status"]
 
 
-@pytest.mark.full
 def test_an_order_is_applied_imported_and_destroyed(project, site):
     project = project(ORDER)
 
@@ -160,7 +161,6 @@ def test_an_order_is_applied_imported_and_destroyed(project, site):
     assert resource_status(site, order["id"]) == "HISTORICAL"
 
 
-@pytest.mark.full
 def test_a_failed_order_is_tainted_and_can_be_destroyed(project, site):
     project = project(PLAIN_ORDER % "Broken")
 
@@ -172,7 +172,6 @@ def test_a_failed_order_is_tainted_and_can_be_destroyed(project, site):
     assert resource_status(site, order["attributes"]["id"]) == "HISTORICAL"
 
 
-@pytest.mark.full
 def test_an_order_is_kept_when_terraform_is_interrupted(project, site):
     project = project(PLAIN_ORDER % "Careful")
     applying = project.start("apply", "-auto-approve")
