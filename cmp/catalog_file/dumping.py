@@ -10,7 +10,6 @@ from accounts.models import Group, Membership
 from catalog.models import ResourceType, ServiceBlueprint
 from cmp.catalog_file import schema
 from cmp.catalog_file.fields import is_env_reference
-from cmp.catalog_file.rows import sensitive_names
 from common.models import SiteSettings
 from infrastructure.models import Environment, Parameter, ResourceHandler
 from terraform_ops.models import (
@@ -20,6 +19,7 @@ from terraform_ops.models import (
     TerraformOperationBlueprintItem,
     UploadedZip,
 )
+from terraform_ops.secrecy import sensitive_names
 from variable_maps.models import VariableMap
 
 Item = TerraformOperationBlueprintItem

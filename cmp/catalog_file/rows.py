@@ -12,7 +12,7 @@ from cmp.catalog_file.fields import usual_spelling
 from cmp.catalog_file.places import Place, did_you_mean
 from infrastructure.models import Parameter, validate_parameter_name
 from infrastructure.values import clean_value, undefined_parameter
-from terraform_ops.models import TerraformOperationBlueprintItem
+from terraform_ops.secrecy import sensitive_names
 
 M = TypeVar("M", bound=models.Model)
 E = TypeVar("E")
@@ -100,13 +100,6 @@ def find_optional(model: type[M], name: str | None, place: Place) -> M | None:
 
 def find_all(model: type[M], names: list[str], place: Place) -> list[M]:
     return [find(model, name, at) for name, at in each(names, place)]
-
-
-def sensitive_names() -> set[str]:
-    """Names that no parameter defines, and that are secret because they feed a sensitive variable."""
-    items = TerraformOperationBlueprintItem.objects.exclude(blueprint=None)
-    wanted = (parameter for item in items for parameter in item.wanted_parameters())
-    return {parameter.name for parameter in wanted if parameter.is_secret and parameter.pk is None}
 
 
 def parameter_value(name: str, given: Any, stored: Any, place: Place) -> Any:
