@@ -1,14 +1,17 @@
 """A form field for a parameter. It only collects the value; `clean_value` checks it."""
 
+import re
 from typing import Any
 
 from django import forms
 from django.utils.html import escape
 
 from infrastructure.models import Parameter
-from infrastructure.values import as_text
+from infrastructure.values import UNTYPED, as_text
 
 Type = Parameter.Type
+# A password box drops line breaks, which these secrets usually have.
+_MANY_LINES = re.compile(r"pem|cert|private_key|ssh_key|json|credentials|config", re.IGNORECASE)
 
 
 class _Text(forms.CharField):
@@ -71,9 +74,10 @@ def _widget(parameter: Parameter) -> forms.Widget:
         limits = {"min": parameter.minimum, "max": parameter.maximum}
         attributes = {name: f"{limit:.15g}" for name, limit in limits.items() if limit is not None}
         return forms.NumberInput({**attributes, "step": "1" if parameter.type == Type.INT else "any"})
-    if parameter.type == Type.PWD:
-        return forms.PasswordInput({"autocomplete": "new-password"})
-    return _textarea(parameter) if parameter.type in (Type.TXT, Type.ETXT, Type.JSON) else forms.TextInput()
+    is_long = parameter.type in (Type.TXT, Type.ETXT, Type.JSON) or parameter.collection_type
+    if is_long or (parameter.type == UNTYPED and parameter.is_secret and _MANY_LINES.search(parameter.name)):
+        return _textarea(parameter)
+    return forms.PasswordInput({"autocomplete": "new-password"}) if parameter.is_secret else forms.TextInput()
 
 
 def _textarea(parameter: Parameter) -> forms.Widget:

@@ -29,6 +29,9 @@ class Parameter(NamedModel):
         JSON = "JSON", "JSON"
 
     SECRET_TYPES = (Type.PWD, Type.ETXT)
+    # Never stored: what a build item knows from the Terraform variable that the parameter feeds.
+    feeds_sensitive_variable = False
+    collection_type = ""
 
     name = models.CharField(
         max_length=200,
@@ -51,7 +54,7 @@ class Parameter(NamedModel):
 
     @property
     def is_secret(self) -> bool:
-        return self.type in self.SECRET_TYPES
+        return self.type in self.SECRET_TYPES or self.feeds_sensitive_variable
 
     @property
     def title(self) -> str:

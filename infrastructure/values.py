@@ -9,6 +9,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from infrastructure.models import Parameter, validate_parameter_name
+from tfengine.inputs import is_collection
 
 Type = Parameter.Type
 # The type of a name that nothing defines: its value goes to Terraform as it was given.
@@ -35,7 +36,7 @@ def clean_value(parameter: Parameter, given: Any) -> Any:
         return None
     _check_storable(given)
     if not parameter.allow_multiple:
-        return _clean_one(parameter, given)
+        return _fitting(parameter, _clean_one(parameter, given))
     return [_clean_one(parameter, item) for item in (given if isinstance(given, list) else [given])]
 
 
@@ -79,11 +80,21 @@ def check_definition(parameter: Parameter) -> None:
 
 def _check_storable(given: Any) -> None:
     try:
-        size = len(json.dumps(given, ensure_ascii=False, allow_nan=False).encode())
+        text = json.dumps(given, ensure_ascii=False, allow_nan=False)
+        size = len(text.encode())
     except (ValueError, RecursionError):
         raise ValidationError("This is not valid text or JSON.") from None
+    if "\\u0000" in text.replace("\\\\", ""):
+        raise ValidationError("A value cannot hold a NUL character.")
     if size > LONGEST_VALUE:
         raise ValidationError(f"A value can be at most {LONGEST_VALUE // 1_000_000} MB.")
+
+
+def _fitting(parameter: Parameter, value: Any) -> Any:
+    if parameter.collection_type and not is_collection(value):
+        example = '{"a": "b"}' if parameter.collection_type.startswith(("map", "object")) else '["a", "b"]'
+        raise ValidationError(f"Give JSON or HCL of type {parameter.collection_type}, such as {example}.")
+    return value
 
 
 def _clean_one(parameter: Parameter, given: Any) -> Any:

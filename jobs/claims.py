@@ -20,6 +20,10 @@ class ClaimLost(Exception):
     """The job was given to another worker, so this one must write nothing more."""
 
 
+class MustGoOn(Exception):
+    """The worker failed, but the job's work is still under way, so the job must not end."""
+
+
 class Claim:
     def __init__(self, job_id: int) -> None:
         self.job_id = job_id

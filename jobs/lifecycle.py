@@ -17,7 +17,6 @@ from common.models import AuditEvent
 from jobs.handlers import HANDLERS, Finish, Pause
 from jobs.log import append_log, end_phase, start_phase
 from jobs.models import LEGAL_MOVES, Job, OnTimeout, Status
-from jobs.presence import host_queue
 
 logger = logging.getLogger(__name__)
 
@@ -38,14 +37,13 @@ def create_subjob(parent: Job, **fields: Any) -> Job:
     )
 
 
-def send(job_id: int, hostname: str = "") -> None:
-    """To any worker, or only to those on one host."""
-    transaction.on_commit(partial(_publish, job_id, host_queue(hostname) if hostname else None))
+def send(job_id: int) -> None:
+    transaction.on_commit(partial(_publish, job_id))
 
 
-def _publish(job_id: int, queue: str | None) -> None:
+def _publish(job_id: int) -> None:
     try:
-        current_app.send_task("jobs.run", [job_id], queue=queue, retry=False)
+        current_app.send_task("jobs.run", [job_id], retry=False)
     except Exception as error:  # Whatever is wrong with the broker, the job is safe in the database.
         logger.warning("Job %s could not be sent, and will be sent again: %s", job_id, error)
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,11 +14,6 @@ from django.utils import timezone
 from jobs.models import Worker
 
 logger = logging.getLogger(__name__)
-
-
-def host_queue(hostname: str) -> str:
-    """Only the workers on that host listen to it."""
-    return f"host-{re.sub(r'[^A-Za-z0-9]', '-', hostname)}"
 
 
 @contextmanager

@@ -1,23 +1,52 @@
 """What a worker does with a message."""
 
 import logging
+import threading
+from concurrent.futures import Executor
 from typing import assert_never
 
-from django.db import InterfaceError, OperationalError
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection
 
-from jobs.claims import Claim, ClaimLost
+from jobs.claims import Claim, ClaimLost, MustGoOn
 from jobs.handlers import HANDLERS, Finish, Outcome, Pause, WaitFor
-from jobs.lifecycle import cancel_tree, finish, pause, tree_locked
+from jobs.lifecycle import cancel_tree, finish, pause, send, tree_locked
 from jobs.models import Job, Status
 
 logger = logging.getLogger(__name__)
 
 
+# Set once the worker has been asked to stop.
+stopping = threading.Event()
+
+
 def run_job(job_id: int) -> None:
     """Run a job, then each job that it hands over to, which saves a trip through the queue for each."""
-    next_id: int | None = job_id
+    next_id = run_step(job_id)
     while next_id is not None:
+        if stopping.is_set() and _is_new_work(Job.objects.get(pk=next_id)):
+            send(next_id)
+            return
         next_id = run_step(next_id)
+
+
+def _is_new_work(job: Job) -> bool:
+    return job.status == Status.QUEUED and HANDLERS[job.type].can_be_cancelled
+
+
+def adopt_jobs(pool: Executor) -> None:
+    """Take over from a lost worker of this host. Its engine is still running, so it waits in no queue."""
+    for job in Job.objects.unfinished().filter(needs_same_host=True, worker_hostname=settings.HOSTNAME):
+        pool.submit(_run_adopted, job.pk)
+
+
+def _run_adopted(job_id: int) -> None:
+    try:
+        run_job(job_id)
+    except Exception:
+        logger.exception("Job %s could not be taken over, and will be tried again", job_id)
+    finally:
+        connection.close()
 
 
 def run_step(job_id: int) -> int | None:
@@ -29,8 +58,8 @@ def run_step(job_id: int) -> int | None:
         with claim.heartbeat():
             try:
                 return _settle(job, claim, HANDLERS[job.type].run(job, claim))
-            except (ClaimLost, OperationalError, InterfaceError):
-                # With the database away, the sweeper hands the job on once it is back.
+            except (ClaimLost, MustGoOn, OperationalError, InterfaceError):
+                # The heartbeat ends here, so the sweeper hands the job on.
                 raise
             except Exception as error:
                 logger.exception("Job %s failed unexpectedly", job.global_id)

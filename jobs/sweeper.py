@@ -31,9 +31,8 @@ def sweep() -> None:
     live_hosts = Worker.objects.filter(kind="worker", last_seen__gte=now - HOST_SILENCE).values("hostname")
     stranded = unfinished.filter(needs_same_host=True, due_at__lt=now - HOST_GRACE)
     for job in stranded.exclude(worker_hostname__in=live_hosts):
-        job.needs_same_host = False
         _send_again(job)
-    for job in unfinished.filter(due_at__isnull=False, sent_at__lt=now - FIRST_RESEND):
+    for job in unfinished.filter(needs_same_host=False, due_at__isnull=False, sent_at__lt=now - FIRST_RESEND):
         # A long wait is more often a busy queue than a lost message, so back off.
         if now - job.sent_at > min(job.sent_at - job.due_at, LONGEST_RESEND):
             _send_again(job)
@@ -53,11 +52,10 @@ def _take_from_worker(job: Job) -> None:
             claim="", due_at=now, sent_at=now, needs_same_host=True, workers_lost=F("workers_lost") + 1
         )
         append_log(job, f"The worker on {job.worker_hostname} stopped answering. Another takes over.")
-        send(job.pk, job.worker_hostname)
 
 
 def _send_again(job: Job) -> None:
     with transaction.atomic():
         unchanged = Job.objects.filter(pk=job.pk, sent_at=job.sent_at, due_at=job.due_at)
-        if unchanged.update(sent_at=timezone.now(), needs_same_host=job.needs_same_host):
-            send(job.pk, job.worker_hostname if job.needs_same_host else "")
+        if unchanged.update(sent_at=timezone.now(), needs_same_host=False):
+            send(job.pk)

@@ -71,11 +71,14 @@ class DeleteResource(JobHandler):
     label = "Delete Resource"
 
     def run(self, job: Job, claim: Claim) -> Outcome:
-        if stop := stopped_at(list(job.subjobs.all())):
+        subjobs = list(job.subjobs.all())
+        if stop := stopped_at(subjobs):
             return stop
         sub_resource = Resource.objects.get(jobs=job).live_sub_resources().first()
         if sub_resource is None:
-            return Finish(Status.SUCCESS, "Resource deleted successfully")
+            warnings = "\n".join(subjob.errors for subjob in subjobs if subjob.errors)
+            output = "Everything in the state was destroyed" if warnings else "Resource deleted successfully"
+            return Finish(Status.SUCCESS, output, warnings)
         if claim.is_cancelled():
             return Finish(Status.CANCELED)
         return WaitFor(partial(sub_resource.service_item.cast().create_destroy_job, sub_resource, job))

@@ -27,7 +27,8 @@ LEGAL_MOVES: dict[str, set[str]] = {
     Lifecycle.ACTIVE: {Lifecycle.DELETING},
     Lifecycle.DELETING: {Lifecycle.DELETEFAILED, Lifecycle.HISTORICAL},
     Lifecycle.DELETEFAILED: {Lifecycle.DELETING},
-    Lifecycle.HISTORICAL: set(),
+    # Only when a lost state turns up, and shows that something was left.
+    Lifecycle.HISTORICAL: {Lifecycle.DELETEFAILED},
 }
 
 

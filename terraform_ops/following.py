@@ -1,5 +1,6 @@
 """Watch a running engine: copy its log, journal and state to the database, and pass on a cancel."""
 
+import re
 import time
 from collections.abc import Iterator
 from datetime import timedelta
@@ -11,7 +12,7 @@ from jobs.claims import Claim
 from jobs.log import append_log
 from jobs.models import Status
 from terraform_ops.models import JournalEntry, Run
-from terraform_ops.states import keep_last_copy, possible_orphans, store_state
+from terraform_ops.states import keep_last_copy, record_orphans, store_state
 from tfengine.diagnostics import strip_colour
 from tfengine.events import read_events
 from tfengine.masking import Redactor
@@ -20,6 +21,7 @@ from tfengine.workspace import Workspace
 
 POLL_SECONDS = 0.25
 GRACE_AFTER_LIMIT = timedelta(minutes=15)
+_PROVIDER_CRASH = re.compile(r"Plugin did not respond|Plugin error|Request cancelled")
 _LONGEST_ERRORS = 50_000
 
 
@@ -119,19 +121,21 @@ class Follower:
             elif exit_code == 0:
                 run.result = Status.SUCCESS
             elif is_cancelled:
-                run.result, run.errors = Status.CANCELED, ""
+                run.result, run.errors = Status.CANCELED, self._explain_stop()
                 run.summary = "What had been done is in the state."
             else:
                 run.result = Status.FAILURE
-                causes = [self.explain_limit() if self.is_overdue else "", run.errors]
-                run.errors = "\n\n".join(filter(None, causes)) or f"The engine failed.\n\n{self._last_lines}"
+                run.errors = self._explain_stop() or f"The engine failed.\n\n{self._last_lines}"
             run.stage = Run.Stage.APPLIED
             run.save(update_fields=["stage", "result", "summary", "errors"])
 
+    def _explain_stop(self) -> str:
+        # A provider that reports a failure has built nothing unrecorded. One that crashed may have.
+        stages = ("started", "failed") if _PROVIDER_CRASH.search(self.run.errors) else ("started",)
+        limit = self.explain_limit() if self.is_overdue else ""
+        return "\n\n".join(filter(None, [limit, self.run.errors, record_orphans(self.run, stages=stages)]))
+
     def _explain_loss(self) -> str:
-        deployment, orphans = self.run.deployment, possible_orphans(self.run)
-        deployment.possible_orphans += orphans
-        deployment.save(update_fields=["possible_orphans"])
         if self.workspace.is_short_of_space():
             cause = f"The disk of {self.run.hostname} is full, so the engine could not save its state."
         else:
@@ -139,7 +143,4 @@ class Follower:
         explanation = f"{cause} The last whole state that it wrote is kept, and nothing was run again."
         if self.is_overdue:
             explanation = f"{self.explain_limit()} {explanation}"
-        if orphans:
-            addresses = ", ".join(orphan["address"] for orphan in orphans[:20])
-            explanation += f"\n\nThese may exist without being in the state: {addresses}."
-        return "\n\n".join(filter(None, [explanation, self.run.errors]))
+        return "\n\n".join(filter(None, [explanation, record_orphans(self.run), self.run.errors]))

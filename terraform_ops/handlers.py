@@ -1,5 +1,6 @@
 """The Terraform jobs: one deploys a build item, the other destroys it."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from terraform_ops.deployments import create_sub_resource
 from terraform_ops.models import Deployment, Run
 from terraform_ops.parsing import ParseState
 from terraform_ops.running import Runner
+from terraform_ops.states import keep_last_copy, orphan_warning, record_orphans
 
 # The page shows this many changes in full. The API has them all.
 CHANGES_SHOWN = 200
@@ -53,6 +55,10 @@ class _TerraformJob(JobHandler):
         return Finish(Status(run.result), run.summary, run.errors)
 
     def finished(self, job: Job) -> None:
+        # The sweeper gave up on it in the middle of an apply.
+        if run := Run.objects.filter(job=job, stage=Run.Stage.APPLYING).first():
+            keep_last_copy(run.deployment)
+            record_orphans(run)
         Run.objects.filter(job=job).update(is_active=False, variables=None, stored_workspace=None)
         Resource.objects.get(jobs=job).move_to(self.lifecycle_after(job))
 
@@ -81,6 +87,12 @@ class TerraformDeploy(_TerraformJob):
 class TerraformDestroy(_TerraformJob):
     type = "terraform_destroy"
     label = "Terraform Destroy"
+
+    def run(self, job: Job, claim: Claim) -> Outcome:
+        outcome = super().run(job, claim)
+        if isinstance(outcome, Finish) and outcome.status == Status.SUCCESS:
+            return replace(outcome, errors=orphan_warning(job.run.deployment.possible_orphans))
+        return outcome
 
     def lifecycle_after(self, job: Job) -> Lifecycle:
         return Lifecycle.HISTORICAL if job.status == Status.SUCCESS else Lifecycle.DELETEFAILED

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from django.conf import settings
 
-from jobs.claims import Claim
+from jobs.claims import Claim, ClaimLost, MustGoOn
 from jobs.handlers import Finish, Outcome, Pause
 from jobs.log import append_log, start_phase
 from jobs.models import Status
@@ -63,7 +63,12 @@ class Runner:
                 with self.claim.writing():
                     self.workspace.remove()
                 return outcome
-        self._follower().follow_apply()
+        try:
+            self._follower().follow_apply()
+        except ClaimLost:
+            raise
+        except Exception as error:
+            raise MustGoOn(f"Lost sight of the engine of {self.job.global_id}") from error
         # Only now, with the final state in the database.
         self.workspace.remove()
         return None

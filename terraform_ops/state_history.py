@@ -22,7 +22,8 @@ from tfengine.states import State
 
 
 def roll_back_state(part: Resource, version: StateVersion, by: UserProfile) -> Job:
-    with _editing(part, by) as deployment:
+    """A version that was set aside also brings a deleted resource back, so that it can be destroyed."""
+    with _editing(part, by, revive=version.is_set_aside) as deployment:
         if version.deployment_id != deployment.pk or version == deployment.latest_state():
             raise Refused(f"Choose an earlier version of the state of {part}.")
         return _store(part, State.parse(version.data), by, f"Rolled back to serial {version.serial}")
@@ -41,7 +42,7 @@ def forget_address(part: Resource, address: str, by: UserProfile) -> Job:
 
 
 @contextmanager
-def _editing(part: Resource, by: UserProfile) -> Iterator[Deployment]:
+def _editing(part: Resource, by: UserProfile, *, revive: bool = False) -> Iterator[Deployment]:
     if not can_read_raw_state(by, part):
         raise PermissionDenied("Only an admin of its group can change a state.")
     with transaction.atomic():
@@ -49,8 +50,10 @@ def _editing(part: Resource, by: UserProfile) -> Iterator[Deployment]:
         both = Resource.objects.select_for_update(no_key=True).filter(
             pk__in=[part.pk, part.parent_resource_id]
         )
-        if any(resource.lifecycle == Lifecycle.HISTORICAL for resource in both):
-            raise Refused(f"{part} has been deleted, so its state no longer changes.")
+        for deleted in [resource for resource in both if resource.lifecycle == Lifecycle.HISTORICAL]:
+            if not revive:
+                raise Refused(f"{part} has been deleted, so its state no longer changes.")
+            deleted.move_to(Lifecycle.DELETEFAILED)
         if active := Job.objects.unfinished().filter(resource__in=list(both)).first():
             raise Refused(f"The job {active} holds this state. Try again when it has ended.")
         if (deployment := Deployment.objects.filter(resource=part).first()) is None:

@@ -51,16 +51,26 @@ def keep_last_copy(deployment: Deployment) -> None:
     deployment.state_versions.filter(is_provisional=True).update(is_provisional=False)
 
 
-def possible_orphans(run: Run) -> list[dict[str, str]]:
-    """What the journal saw being created, and the stored state lacks."""
-    latest = run.deployment.latest_state()
-    known = {instance.address for instance in State.parse(latest.data).instances()} if latest else set()
+def record_orphans(run: Run, *, stages: tuple[str, ...] = ("started", "completed", "failed")) -> str:
+    """Note what the journal saw being created, and the stored state lacks. Returns a sentence on them."""
+    deployment, latest = run.deployment, run.deployment.latest_state()
     last_entries = {entry.address: entry for entry in run.journal.filter(action="create")}
-    return [
-        {"address": address, "id": entry.identifier, "stage": entry.stage}
-        for address, entry in last_entries.items()
-        if address not in known
+    entries = [entry for entry in last_entries.values() if entry.stage in stages]
+    state = State.parse(latest.data) if latest and entries else State({})
+    known = {instance.address for instance in state.instances()}
+    orphans = [
+        {"address": entry.address, "id": entry.identifier, "stage": entry.stage}
+        for entry in entries
+        if entry.address not in known
     ]
+    deployment.possible_orphans += orphans
+    deployment.save(update_fields=["possible_orphans"])
+    return orphan_warning(orphans)
+
+
+def orphan_warning(orphans: list[dict[str, str]]) -> str:
+    addresses = ", ".join(orphan["address"] for orphan in orphans[:20])
+    return f"These may exist without being in the state: {addresses}." if orphans else ""
 
 
 def drop_found_orphans(deployment: Deployment, state: State) -> None:

@@ -10,10 +10,6 @@ from variable_maps.references import parameters_in
 from variable_maps.rendering import whole_expression
 
 _TYPES: dict[str, str] = {"number": Parameter.Type.DEC, "bool": Parameter.Type.BOOL}
-_SECRET_TYPES: dict[str, str] = {
-    Parameter.Type.STR: Parameter.Type.PWD,
-    Parameter.Type.TXT: Parameter.Type.ETXT,
-}
 
 
 def wanted_parameters(variable_map: dict[str, Any], name_template: str, module: Module) -> list[Parameter]:
@@ -29,16 +25,16 @@ def wanted_parameters(variable_map: dict[str, Any], name_template: str, module: 
             and name in parameters_in(variable_map[key])
         ]
         direct = next((variable for variable, value in fed if _is_only(name, value)), Variable(name))
-        if parameter := defined.get(name):
-            # A definition may not know that this source calls it sensitive.
-            if direct.sensitive and not parameter.options:
-                parameter.type = _SECRET_TYPES.get(parameter.type, parameter.type)
-        else:
-            is_secret = any(variable.sensitive for variable, _ in fed)
-            kind = Parameter.Type.PWD if is_secret else _TYPES.get(direct.type, UNTYPED)
-            parameter = undefined_parameter(
-                name, type=kind, required=not is_optional, description=direct.description
-            )
+        parameter = defined.get(name) or undefined_parameter(
+            name,
+            type=_TYPES.get(direct.type, UNTYPED),
+            required=not is_optional,
+            description=direct.description,
+        )
+        # A defined name that is only a part of a sensitive value, such as a URL's host, is as it was defined.
+        candidates = [direct] if name in defined else [variable for variable, _ in fed]
+        parameter.feeds_sensitive_variable = not parameter.options and any(v.sensitive for v in candidates)
+        parameter.collection_type = direct.type if direct.is_collection else ""
         wanted.append(parameter)
     return wanted
 

@@ -44,6 +44,15 @@ def encode_inputs(values: dict[str, Any], module: Module) -> Inputs:
     return inputs
 
 
+def is_collection(value: Any) -> bool:
+    """Whether it is a list or an object, or the JSON or HCL of one."""
+    try:
+        parsed = _parse_collection(value, Variable("")) if isinstance(value, str) else value
+    except (InputError, RecursionError):
+        return False
+    return parsed is None or isinstance(parsed, list | dict)
+
+
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 SENSITIVE = "(sensitive)"
@@ -11,23 +12,20 @@ _SHORTEST_SECRET = 4
 # A line of a multi-line secret, such as a key, is hidden on its own if it is this long.
 _SHORTEST_LINE = 12
 _SHORTEST_PIECE = 5
+_SHORTEST_LEAF = 8
+# Diagnostics are wrapped at spaces, inside a coloured box.
+_WRAPPED_SPACE = r"(?: |\n(?:\x1b\[[0-9;]*m|[│ ])*)"
+_JSONENCODE_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&"}
 
 
 class Redactor:
     """Replaces known secrets, which Terraform prints when they pass through an unmarked attribute."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        spellings = set()
-        for secret in secrets:
-            if len(secret.strip()) >= _SHORTEST_SECRET:
-                spellings.update([secret.strip(), json.dumps(secret, ensure_ascii=False)[1:-1]])
-                lines = (line.strip() for line in secret.splitlines())
-                spellings.update(
-                    line for line in lines if len(line) >= _SHORTEST_LINE and "-----" not in line
-                )
-        self._spellings = spellings
-        longest_first = sorted(spellings, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(re.escape, longest_first))) if spellings else None
+        self._spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
+        longest_first = sorted(self._spellings, key=len, reverse=True)
+        patterns = (_WRAPPED_SPACE.join(map(re.escape, text.split(" "))) for text in longest_first)
+        self._pattern = re.compile("|".join(patterns)) if longest_first else None
 
     def text(self, text: str) -> str:
         return self._pattern.sub(SENSITIVE, text) if self._pattern else text
@@ -51,7 +49,27 @@ class Redactor:
             return {self.text(key): self.value(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.value(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return self.text(value)
+        return SENSITIVE if _is_number(value) and str(value) in self._spellings else value
+
+
+def _spellings(secret: str) -> Iterator[str]:
+    """The ways in which the engine prints a text: as it is, quoted, line by line, and as parsed JSON."""
+    if len(secret.strip()) < _SHORTEST_SECRET:
+        return
+    quoted = json.dumps(secret.strip(), ensure_ascii=False)[1:-1]
+    yield from (secret.strip(), quoted, quoted.translate(_JSONENCODE_ESCAPES))
+    lines = (line.strip() for line in secret.splitlines())
+    yield from (line for line in lines if len(line) >= _SHORTEST_LINE and "-----" not in line)
+    if secret.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            for leaf in strings_in(json.loads(secret)):
+                yield from _spellings(leaf) if len(leaf) >= _SHORTEST_LEAF else ()
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def _overlap(first: str, second: str) -> int:
@@ -74,7 +92,7 @@ def strings_in(value: Any) -> Iterator[str]:
 def mask(value: Any, marks: Any, hidden: set[str]) -> Any:
     """`marks` has the shape of `value`, with True at what is sensitive. Collects what it hid."""
     if marks is True and value is not None:
-        hidden.update(strings_in(value))
+        hidden.update([str(value)] if _is_number(value) else strings_in(value))
         return SENSITIVE
     if marks and isinstance(value, dict):
         return {key: mask(item, mark_at(marks, key), hidden) for key, item in value.items()}

@@ -1,12 +1,15 @@
 """The worker's side of a supervised command."""
 
 import fcntl
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,16 +58,7 @@ class Process:
 
     @property
     def is_running(self) -> bool:
-        if self.exit_code is not None:
-            return False
-        try:
-            with (self.directory / supervisor.LOCK).open() as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except FileNotFoundError:
-            pass
-        return False
+        return self.exit_code is None and _is_locked(self.directory / supervisor.LOCK)
 
     def wait(self, timeout: float) -> bool:
         """True once the command has ended."""
@@ -78,10 +72,25 @@ class Process:
     def stop(self) -> None:
         """Ask for one SIGTERM, however often this is called."""
         (self.directory / supervisor.STOP).touch()
+        if engine_id := self._unsupervised_engine():
+            supervisor.terminate_once(self.directory, engine_id)
 
     def kill(self) -> None:
         self.stop()
         (self.directory / supervisor.KILL).touch()
+        if engine_id := self._unsupervised_engine():
+            with suppress(ProcessLookupError):
+                os.killpg(engine_id, signal.SIGKILL)
+
+    def _unsupervised_engine(self) -> int | None:
+        link = self.directory / supervisor.ENGINE_ID
+        if (
+            link.is_symlink()
+            and not _is_locked(self.directory / supervisor.SUPERVISOR_LOCK)
+            and self.is_running
+        ):
+            return int(link.readlink().name)
+        return None
 
     def read(self, offset: int, *, to_end: bool) -> bytes:
         """About a megabyte of whole lines from `offset`; with `to_end`, an unfinished last line too."""
@@ -95,3 +104,14 @@ class Process:
 
     def output(self) -> str:
         return (self.directory / supervisor.OUTPUT).read_text(encoding="utf-8", errors="replace")
+
+
+def _is_locked(path: Path) -> bool:
+    try:
+        with path.open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False

@@ -2,10 +2,11 @@
 
 Run as a script: supervisor.py DIRECTORY LOCK_FD RULESET_FD SCRATCH PROGRAM [ARGUMENT ...]. It starts for
 every command, so it imports only the standard library. Requests and results are files in DIRECTORY,
-which any later worker on this host can use without knowing a process ID.
+which any later worker on this host can use.
 """
 
 import ctypes
+import fcntl
 import os
 import signal
 import subprocess
@@ -17,6 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 
 OUTPUT, EXIT_CODE, LOCK, STOP, KILL = "output", "exit-code", "lock", "stop", "kill"
+ENGINE_ID, SUPERVISOR_LOCK, SIGNALLED = "engine-id", "supervisor-lock", "signalled"
 NO_RULESET = -1
 _SET_NO_NEW_PRIVILEGES, _LANDLOCK_RESTRICT_SELF = 38, 446
 
@@ -37,11 +39,17 @@ def confine(ruleset: int | None) -> Callable[[], None] | None:
     return restrict
 
 
+def terminate_once(directory: Path, engine_id: int) -> None:
+    """A second SIGTERM would make the engine quit without saving its state."""
+    with suppress(FileExistsError, ProcessLookupError):
+        (directory / SIGNALLED).touch(exist_ok=False)
+        os.kill(engine_id, signal.SIGTERM)
+
+
 def _obey_requests(directory: Path, engine: subprocess.Popen[bytes], signalled: threading.Event) -> None:
-    # A second SIGTERM would make the engine quit without saving its state.
     while not (directory / STOP).exists() and not signalled.wait(0.1):
         pass
-    engine.terminate()
+    terminate_once(directory, engine.pid)
     while not (directory / KILL).exists():
         time.sleep(0.1)
     with suppress(ProcessLookupError):
@@ -66,6 +74,9 @@ def _supervise(directory: Path, lock: int, ruleset: int, command: list[str]) -> 
         except (OSError, subprocess.SubprocessError) as error:
             output.write(f"Could not start {command[0]}: {error}\n".encode())
             return 127
+    # Held until we die, which tells a worker to signal the engine itself.
+    fcntl.flock(os.open(directory / SUPERVISOR_LOCK, os.O_CREAT | os.O_WRONLY), fcntl.LOCK_EX)
+    (directory / ENGINE_ID).symlink_to(str(engine.pid))
     threading.Thread(target=_obey_requests, args=(directory, engine, signalled), daemon=True).start()
     exit_code = engine.wait()
     if exit_code < 0:

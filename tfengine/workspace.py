@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -80,6 +81,12 @@ class Workspace:
         self._link(packages)
 
     def remove(self) -> None:
+        # Scripts leave read-only directories, as Go does with its module cache.
+        for parent, names, _ in os.walk(self.root):
+            for path in (Path(parent, name) for name in names):
+                with suppress(OSError):
+                    if not path.is_symlink():
+                        path.chmod(0o700)
         shutil.rmtree(self.root, ignore_errors=True)
 
     @property

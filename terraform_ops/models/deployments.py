@@ -54,6 +54,10 @@ class Deployment(GlobalIdModel):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def has_state_set_aside(self) -> bool:
+        return self.state_versions.filter(is_set_aside=True).exists()
+
     def latest_state(self) -> "StateVersion | None":
         return self.state_versions.filter(is_set_aside=False).first()
 

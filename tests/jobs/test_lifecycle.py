@@ -7,6 +7,7 @@ import pytest
 from django.utils import timezone
 
 from cmp.celery import app
+from jobs import runner
 from jobs.claims import Claim, ClaimLost
 from jobs.handlers import HANDLERS, Finish, JobHandler, Pause, WaitFor
 from jobs.lifecycle import cancel_job, create_subjob, reject_job, resume_job, start_job
@@ -153,3 +154,12 @@ def test_cancelling_a_parent_ends_its_queued_child_at_once(start, cast):
 
     assert [job.status for job in parent.tree()] == ["CANCELED", "CANCELED"]
     assert run_step(child_id) is None
+
+
+def test_a_stopping_worker_leaves_the_next_step_to_another(start, monkeypatch):
+    monkeypatch.setattr(runner.stopping, "is_set", lambda: True)
+    parent = start("parent")
+
+    run_job(parent.pk)
+
+    assert parent.subjobs.get().status == "QUEUED"

@@ -198,3 +198,23 @@ def test_a_secret_is_still_known_after_a_filter(shop):
     order = shop.place(item, {"text": "a b&c"})
 
     assert render_inputs(order.items.get().deployment)[1] == {"a b&c", "a%20b%26c"}
+
+
+@pytest.mark.parametrize("given", ["a, b", "plain", 3, "a\0b"])
+def test_what_is_no_list_is_refused_for_a_list_variable(shop, given):
+    item = shop.publish('variable "zones" { type = list(string) }', {"TF_VAR_zones": "{{ zones }}"})
+
+    with pytest.raises(ValidationError, match=r"parameters\.zones"):
+        shop.place(item, {"zones": given})
+    assert_nothing_was_left()
+    for good in (["a"], '["a"]', '["a", ]'):
+        shop.place(item, {"zones": good})
+
+
+def test_an_object_for_a_sensitive_map_is_taken_and_kept_secret(shop):
+    source = 'variable "keys" {\n type = map(string)\n sensitive = true\n}'
+
+    order = shop.place(shop.publish(source, {"TF_VAR_keys": "{{ keys }}"}), {"keys": {"a": "hunter22"}})
+
+    assert order.items.get().parameters == {}
+    assert render_inputs(order.items.get().deployment) == ({"TF_VAR_keys": {"a": "hunter22"}}, {"hunter22"})

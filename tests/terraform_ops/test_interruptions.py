@@ -6,14 +6,18 @@ import shutil
 import signal
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
+from jobs.claims import MustGoOn
 from jobs.lifecycle import cancel_job
 from jobs.log import read_log
 from jobs.models import Job, Phase
+from terraform_ops.following import Follower
 from terraform_ops.models import JournalEntry
 from tests.concurrency import in_thread
 from tests.helpers import fresh, terraform_jobs, wait_for, work
+from tests.installations import kill_and_wait, parent_of
 from tests.sources import GATED
 from tfengine.process import Process
 
@@ -113,3 +117,42 @@ def test_a_lost_host_fails_the_job_and_accounts_for_everything_that_was_begun(mi
     assert "terraform_data.quick" in addresses(order) or orphans["terraform_data.quick"]
     assert json.loads(deployment.latest_state().data)["lineage"]
     assert len((gate / "started").read_text().split()) == 1
+
+
+def test_a_delete_after_a_loss_names_what_it_could_not_destroy(midway, shop, cast, client, gate):
+    order, worker = midway
+    os.killpg(int((gate / "started").read_text()), signal.SIGKILL)
+    worker.join()
+    client.force_login(cast.owner.user)
+
+    assert (
+        "terraform_data.slow" in client.get(reverse("delete-resource", args=[order.resource.global_id])).text
+    )
+    job = shop.delete(order)
+    assert "terraform_data.slow" in job.errors
+    assert "may exist without being in the state" in client.get(job.get_absolute_url()).text
+
+
+def test_an_engine_whose_supervisor_died_can_still_be_cancelled(midway, cast, gate):
+    order, worker = midway
+    kill_and_wait(parent_of(int((gate / "started").read_text())))
+
+    cancel_job(order.job, cast.owner)
+    worker.join()
+
+    assert "terraform_data.quick" in addresses(order)
+    assert not (gate / "last").exists()
+
+
+def test_a_workers_own_error_during_an_apply_does_not_end_the_job(shop, gate, monkeypatch):
+    order = shop.place(shop.publish(GATED, {"TF_VAR_gate": str(gate)}))
+    with monkeypatch.context() as patch:
+        patch.setattr(Follower, "_copy_state", lambda _: 1 / 0)
+        with pytest.raises(MustGoOn):
+            work()
+    (gate / "go").touch()
+
+    Job.objects.exclude(claim="").update(claim="", due_at=timezone.now())
+    work()
+
+    assert fresh(order).status == "SUCCESS"

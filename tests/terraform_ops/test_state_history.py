@@ -160,6 +160,18 @@ def test_a_late_state_is_set_aside_once_others_have_moved_on(home, cast, part):
     assert part.deployment.latest_state().reason == "Forgot terraform_data.entry"
 
 
+def test_a_state_found_after_the_delete_brings_the_resource_back(shop, home, cast, order, part):
+    shop.delete(order)
+    leave_on_disk(home, part, "late")
+    tidy_work_directory()
+
+    roll_back_state(part, part.deployment.state_versions.get(is_set_aside=True), cast.admin)
+    work()
+
+    assert fresh(order.resource).lifecycle == "DELETEFAILED"
+    assert "3 destroyed" in shop.delete(order).subjobs.get().output
+
+
 def test_import_blocks_keep_an_id_as_text_and_leave_out_what_is_no_address():
     orphans = [
         {"address": 'module.m["a"].aws_instance.it[0]', "id": 'i-1"\n}'},

@@ -21,3 +21,14 @@ def test_a_secret_is_found_as_terraform_quotes_it_and_line_by_line():
 
     assert redactor.text('input = "say \\"this\\""') == 'input = "(sensitive)"'
     assert redactor.text("  + second line of a key") == "  + (sensitive)"
+
+
+def test_a_secret_is_found_as_the_engine_reformats_it():
+    redactor = Redactor(
+        ["correct horse battery", "salt&pepper", '{"key": "inner-secret", "kind": "a"}', "48151623"]
+    )
+
+    assert redactor.text("got correct horse\n\x1b[31m│\x1b[0m battery.") == "got (sensitive)."
+    assert redactor.text("salt\\u0026pepper") == "(sensitive)"
+    assert redactor.text('key = "inner-secret", kind = "a"') == 'key = "(sensitive)", kind = "a"'
+    assert redactor.value([48151623, 7, True]) == ["(sensitive)", 7, True]

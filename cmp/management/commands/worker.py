@@ -1,20 +1,26 @@
 import os
 import warnings
 from argparse import ArgumentParser
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from celery.exceptions import SecurityWarning
+from celery.signals import worker_shutting_down
 from django.conf import settings
 from django.db import connections
 
 from cmp.celery import app
 from cmp.commands import TerrashelfCommand, open_database, positive_number
-from jobs.presence import host_queue, present, repeating
+from jobs.models import Worker
+from jobs.presence import present, repeating
+from jobs.runner import adopt_jobs, stopping
 from terraform_ops.leftovers import tidy_work_directory
 from tfengine.sandbox import landlock_version
 
 DEFAULT_CONCURRENCY = 4
 TIDY_SECONDS = 60
+MOST_ADOPTED = 64
 
 
 class Command(TerrashelfCommand):
@@ -33,22 +39,23 @@ class Command(TerrashelfCommand):
             # In place of Celery's seven lines, whose advice names an option that we lack.
             warnings.simplefilter("ignore", SecurityWarning)
             self.stderr.write("The worker is running as root, and so will every blueprint's code.")
-        hostname = settings.HOSTNAME
         arguments = [
             "--quiet",
             "worker",
             # A job mostly waits for its engine, so a thread each is enough.
             "--pool=threads",
             f"--concurrency={concurrency}",
-            f"--hostname=worker{os.getpid()}@{hostname}",
-            f"--queues={app.conf.task_default_queue},{host_queue(hostname)}",
+            f"--hostname=worker{os.getpid()}@{settings.HOSTNAME}",
             "--loglevel=ERROR",
             "--without-gossip",
             "--without-mingle",
             "--without-heartbeat",
         ]
+        worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
         with (
             present("worker", concurrency=concurrency, is_isolating=landlock_version() > 0),
             repeating(tidy_work_directory, TIDY_SECONDS, at_once=True),
+            ThreadPoolExecutor(MOST_ADOPTED) as adopters,
+            repeating(partial(adopt_jobs, adopters), Worker.HEARTBEAT_SECONDS, at_once=True),
         ):
             app.worker_main(arguments)
