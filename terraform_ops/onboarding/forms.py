@@ -1,3 +1,4 @@
+from copy import copy
 from typing import Any
 
 from django import forms
@@ -35,7 +36,8 @@ class _ValuesForm(forms.Form):
         self.names = [parameter.name for parameter in parameters]
         for parameter in parameters:
             # What exists may have a value that the order form no longer offers.
-            free = Parameter(**{name: getattr(parameter, name) for name in _DESCRIBING_FIELDS})
+            free = copy(parameter)
+            free.options, free.minimum, free.maximum = [], None, None
             suggestion = current.get(parameter.name)
             field = parameter_field(free, is_required=False, suggestion=suggestion)
             self.fields[f"value_{parameter.name}"] = field
@@ -43,9 +45,6 @@ class _ValuesForm(forms.Form):
     def values(self) -> dict[str, Any]:
         given = {name: self.cleaned_data[f"value_{name}"] for name in self.names}
         return {name: value for name, value in given.items() if not is_blank(value) and value != []}
-
-
-_DESCRIBING_FIELDS = ("name", "label", "description", "type", "allow_multiple")
 
 
 class SupplyForm(_ValuesForm):
