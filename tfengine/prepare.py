@@ -85,6 +85,8 @@ def _public_addresses(name: str) -> list[str]:
 
 
 def _advice(error: str, failed: list[str], workspace: Workspace, engine: Engine, *, offline: bool) -> str:
+    if not error:
+        return f"It was stopped before it said anything. Check that {engine.name} runs, then fetch again."
     if "required_version" in error:
         return f"{engine.name} does not meet the source's required_version. Choose a version that does."
     if re.search(r"checksums\s+(previously\s+)?recorded", error):

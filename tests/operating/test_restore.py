@@ -15,6 +15,8 @@ from tests.services import running_postgres
 from tests.stack import Stack, running_stack
 from tests.tools import ENGINE
 
+pytestmark = pytest.mark.full
+
 
 def empty_stack(home, **environment):
     """One without even the links to the tests' engines and providers."""
@@ -80,7 +82,6 @@ def test_an_empty_home_carries_on_from_a_backup(original, tmp_path):
     assert "already has data" in stack.run("restore", original.file, check=False).stderr
 
 
-@pytest.mark.full
 def test_a_backup_without_keys_needs_the_old_key_and_names_missing_tools(original, tmp_path):
     file, stack = tmp_path / "rows.backup", empty_stack(tmp_path / "home")
     original.stack.run("backup", file, "--no-keys", "--no-engines", "--no-providers")
@@ -95,7 +96,6 @@ def test_a_backup_without_keys_needs_the_old_key_and_names_missing_tools(origina
     assert "hashicorp/random/3.9.0" in said
 
 
-@pytest.mark.full
 def test_a_backup_moves_from_sqlite_into_postgresql_and_back(original, tmp_path):
     with running_postgres() as postgres:
         url = postgres.create_database()
@@ -114,7 +114,6 @@ def test_a_backup_moves_from_sqlite_into_postgresql_and_back(original, tmp_path)
     assert "Restored" in empty_stack(tmp_path / "sqlite").run("restore", tmp_path / "again.backup").stdout
 
 
-@pytest.mark.full
 def test_a_backup_of_an_older_schema_is_migrated_forward(tmp_path):
     old, new = empty_stack(tmp_path / "old"), empty_stack(tmp_path / "new")
     old.run("migrate", "common", "0001")
