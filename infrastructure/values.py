@@ -9,7 +9,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from infrastructure.models import Parameter, validate_parameter_name
-from tfengine.inputs import is_collection
+from tfengine import inputs
 
 Type = Parameter.Type
 # The type of a name that nothing defines: its value goes to Terraform as it was given.
@@ -25,9 +25,7 @@ def is_blank(value: Any) -> bool:
 
 
 def as_text(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False)
+    return "" if value is None else inputs.as_text(value)
 
 
 def clean_value(parameter: Parameter, given: Any) -> Any:
@@ -91,7 +89,7 @@ def _check_storable(given: Any) -> None:
 
 
 def _fitting(parameter: Parameter, value: Any) -> Any:
-    if parameter.collection_type and not is_collection(value):
+    if parameter.collection_type and not inputs.is_collection(value):
         example = '{"a": "b"}' if parameter.collection_type.startswith(("map", "object")) else '["a", "b"]'
         raise ValidationError(f"Give JSON or HCL of type {parameter.collection_type}, such as {example}.")
     return value

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from jobs.models import Job, LogChunk, Phase, Status
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}m")
 
 
 def append_log(job: Job, text: str) -> None:
@@ -21,7 +21,7 @@ def append_log(job: Job, text: str) -> None:
         row = Job.objects.filter(pk=job.pk)
         row.update(log_size=F("log_size") + len(text))
         job.log_size = row.values_list("log_size", flat=True).get()
-        plain_end = plain_log_size(job) + len(_COLOUR.sub("", text))
+        plain_end = plain_log_size(job) + len(COLOUR.sub("", text))
         LogChunk.objects.create(job=job, end=job.log_size, plain_end=plain_end, text=text)
 
 
@@ -45,7 +45,7 @@ def read_plain_log(job: Job, offset: int, end: int) -> Iterator[str]:
     while chunks := list(job.log_chunks.filter(plain_end__gt=offset, plain_end__lte=end)[:16]):
         for chunk in chunks:
             if chunk.plain_end > offset:
-                yield _COLOUR.sub("", chunk.text)[offset - chunk.plain_end :]
+                yield COLOUR.sub("", chunk.text)[offset - chunk.plain_end :]
                 offset = chunk.plain_end
 
 

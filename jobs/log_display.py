@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from ansi2html import Ansi2HTMLConverter
 from django.utils.safestring import SafeString, mark_safe
 
-from jobs.log import read_log
+from jobs.log import COLOUR, read_log
 from jobs.models import Job, Status
 
 # A page gets at most this many characters at a time, from the end.
 LARGEST_VIEW = 200_000
-_COLOUR = r"\x1b\[[0-9;]{0,20}m"
 # The converter would turn other escape sequences into links.
-_OTHER_ESCAPE = re.compile(rf"(?!{_COLOUR})\x1b")
+_OTHER_ESCAPE = re.compile(rf"(?!{COLOUR.pattern})\x1b")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""CloudBolt's JS client, and the manual's curl commands, against a real `terrashelf up`."""
+"""CloudBolt's JS client, and the curl commands of docs/api.md, against a real `terrashelf up`."""
 
 import json
 import os
