@@ -41,10 +41,10 @@ lock:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Terrashelf needs Python 3.11 or later. Name one like this: make run PYTHON=python3.12")'
 	@echo "Installing Terrashelf into .venv ..."
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements/base.txt -e .
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -r requirements/base.txt -e .
 	@touch $@
 
 .venv/.dev: .venv/.base requirements/dev.txt
 	@echo "Installing the development tools ..."
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements/dev.txt
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -r requirements/dev.txt
 	@touch $@

@@ -1,7 +1,9 @@
 """The queue by itself, with small handlers of the test's own."""
 
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from queue import Empty
 
 import pytest
 from django.utils import timezone
@@ -52,8 +54,11 @@ def start(cast, monkeypatch):
 
 def drain_queue():
     """The job IDs in the real broker."""
-    with app.connection() as broker, broker.SimpleQueue("celery", no_ack=True) as queue:
-        return [queue.get_nowait().payload[0][0] for _ in range(queue.qsize())]
+    found = []
+    with app.connection() as broker, broker.SimpleQueue("celery", no_ack=True) as queue, suppress(Empty):
+        while True:
+            found.append(queue.get_nowait().payload[0][0])
+    return found
 
 
 def age(job, **fields):
