@@ -51,6 +51,7 @@ class ForgetSerializer(Shape):
 class OrphanSerializer(Shape):
     address = serializers.CharField()
     id = serializers.CharField(allow_blank=True)
+    stage = serializers.CharField(help_text="The last that was seen: planned, started, completed or failed.")
 
 
 class OrphansSerializer(Shape):

@@ -19,6 +19,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from tests.helpers import wait_for
 from tests.installations import installed, kill_and_wait
 
 SOURCE = "".join(
@@ -56,21 +57,16 @@ def lose_host(site: Any, worker: int) -> None:
         shutil.rmtree(directory)
 
 
-def cause_faults(site: Any, chance: random.Random) -> Counter[str]:
-    faults: Counter[str] = Counter()
-    while site.get("orders/?filter=status:ACTIVE&page_size=1")["total"]:
-        time.sleep(chance.uniform(4, 9))
-        is_host, choice = chance.random() < 0.3, chance.random()
-        # Once nothing waits, the faults stop, so that the last jobs can end.
-        if site.get("jobs/?filter=status:QUEUED&page_size=1")["total"] and (workers := site.worker_ids()):
-            worker = workers[int(choice * len(workers))]
-            if is_host:
-                lose_host(site, worker)
-            else:
-                kill_and_wait(worker)
-            faults["hosts lost" if is_host else "workers killed"] += 1
-            site.revive()
-    return faults
+def cause_fault(site: Any, chance: random.Random) -> str:
+    is_host, choice = chance.random() < 0.3, chance.random()
+    workers = wait_for(site.worker_ids)
+    worker = workers[int(choice * len(workers))]
+    if is_host:
+        lose_host(site, worker)
+    else:
+        kill_and_wait(worker)
+    site.revive()
+    return "hosts lost" if is_host else "workers killed"
 
 
 def account(site: Any, order: str, ledger: Path) -> Counter[str]:
@@ -83,17 +79,15 @@ def account(site: Any, order: str, ledger: Path) -> Counter[str]:
             for row in site.get(f"{part}state/")["resources"]
             if row["instances"]
         }
-    orphans = {row["address"] for row in site.get(f"{part}orphans/")["orphans"]}
+    orphans = {row["address"]: row["stage"] for row in site.get(f"{part}orphans/")["orphans"]}
     tally = Counter({f"orders {site.get(order)['status']}": 1, "built twice": len(built) - len(set(built))})
     for address in set(built):
-        place = (
-            "in a state"
-            if address in stored
-            else "on an orphan list"
-            if address in orphans
-            else "unaccounted for"
-        )
-        tally[f"built and {place}"] += 1
+        if address in stored:
+            tally["built and in a state"] += 1
+        elif address in orphans:
+            tally[f"built and listed as an orphan ({orphans[address]})"] += 1
+        else:
+            tally["built and unaccounted for"] += 1
     return tally
 
 
@@ -101,8 +95,15 @@ def run(kind: str, count: int, seed: int) -> Counter[str]:
     with tempfile.TemporaryDirectory() as name, installed(kind, root := Path(name)) as site:
         site.publish({"chain": (SOURCE, {"local_variable_map": {"LEDGER": "{{ ledger }}"}})})
         ledgers = [root / f"ledger-{number}" for number in range(count)]
-        orders = [site.order("chain", ledger=str(ledger)) for ledger in ledgers]
-        tally = cause_faults(site, random.Random(seed))
+        chance, orders = random.Random(seed), []
+        tally: Counter[str] = Counter()
+        for ledger in ledgers:
+            orders.append(site.order("chain", ledger=str(ledger)))
+            time.sleep(0.7)
+            if chance.random() < 0.12:
+                tally[cause_fault(site, chance)] += 1
+        while site.get("orders/?filter=status:ACTIVE&page_size=1")["total"]:
+            time.sleep(1)
         for order, ledger in zip(orders, ledgers, strict=True):
             tally.update(account(site, order, ledger))
     return tally

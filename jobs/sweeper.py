@@ -1,7 +1,9 @@
 """Acts on deadlines, lost workers and lost messages. Any number of sweepers may run at once."""
 
-from datetime import timedelta
+import os
+from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
@@ -27,7 +29,7 @@ def sweep() -> None:
         time_out(job)
     unfinished = Job.objects.unfinished().order_by("id")
     for job in unfinished.exclude(claim="").filter(heartbeat_at__lt=now - Worker.SILENCE):
-        _take_from_worker(job)
+        _take_from_worker(job, silent_since=now - Worker.SILENCE)
     live_hosts = Worker.objects.filter(kind="worker", last_seen__gte=now - HOST_SILENCE).values("hostname")
     stranded = unfinished.filter(needs_same_host=True, due_at__lt=now - HOST_GRACE)
     for job in stranded.exclude(worker_hostname__in=live_hosts):
@@ -38,10 +40,27 @@ def sweep() -> None:
             _send_again(job)
 
 
-def _take_from_worker(job: Job) -> None:
+def release_jobs_of_dead_workers() -> None:
+    """For a worker that is starting. Until their jobs are picked up, nobody records what their engines do."""
+    now = timezone.now()
+    for job in Job.objects.unfinished().exclude(claim="").filter(worker_hostname=settings.HOSTNAME):
+        # In a restarted container, the new worker has the old one's process ID.
+        if job.worker_pid == os.getpid() or not _is_alive(job.worker_pid):
+            _take_from_worker(job, silent_since=now)
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
+
+
+def _take_from_worker(job: Job, silent_since: datetime) -> None:
     with tree_locked(job):
         now = timezone.now()
-        if not job.claim or not job.heartbeat_at or job.heartbeat_at >= now - Worker.SILENCE:
+        if not job.claim or not job.heartbeat_at or job.heartbeat_at >= silent_since:
             return
         if job.workers_lost >= MOST_WORKERS_LOST:
             errors = f"{job.workers_lost} workers were lost while running this job. Tell an admin."

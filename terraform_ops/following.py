@@ -12,7 +12,7 @@ from jobs.claims import Claim
 from jobs.log import append_log
 from jobs.models import Status
 from terraform_ops.models import JournalEntry, Run
-from terraform_ops.states import keep_last_copy, record_orphans, store_state
+from terraform_ops.states import JOURNALLED, PLANNED, keep_last_copy, record_orphans, store_state
 from tfengine.diagnostics import strip_colour
 from tfengine.events import read_events
 from tfengine.masking import Redactor
@@ -43,7 +43,7 @@ class Follower:
 
     def follow_apply(self) -> None:
         """Carries on from the stored offset, so it also adopts a run whose worker was lost."""
-        process = self.workspace.process("destroy" if self.run.is_destroy else "apply")
+        process = self._process()
         for has_ended in self._ticks(process):
             while data := process.read(self.run.output_offset, to_end=has_ended):
                 self._record_events(data)
@@ -56,6 +56,9 @@ class Follower:
             f"The run passed its time limit of {settings.RUN_MINUTES:g} minutes, and was stopped. "
             "An admin can raise the limit with TERRASHELF_RUN_MINUTES."
         )
+
+    def _process(self) -> Process:
+        return self.workspace.process("destroy" if self.run.is_destroy else "apply")
 
     def _ticks(self, process: Process) -> Iterator[bool]:
         # From the database, so that the limit holds across a change of worker.
@@ -133,7 +136,7 @@ class Follower:
         # A provider that reports a failure has built nothing unrecorded. One that crashed may have.
         stages = ("started", "failed") if _PROVIDER_CRASH.search(self.run.errors) else ("started",)
         limit = self.explain_limit() if self.is_overdue else ""
-        return "\n\n".join(filter(None, [limit, self.run.errors, record_orphans(self.run, stages=stages)]))
+        return "\n\n".join(filter(None, [limit, self.run.errors, record_orphans(self.run, stages)]))
 
     def _explain_loss(self) -> str:
         if self.workspace.is_short_of_space():
@@ -143,4 +146,7 @@ class Follower:
         explanation = f"{cause} The last whole state that it wrote is kept, and nothing was run again."
         if self.is_overdue:
             explanation = f"{self.explain_limit()} {explanation}"
-        return "\n\n".join(filter(None, [explanation, record_orphans(self.run), self.run.errors]))
+        # Without the engine's output to its end, the journal may have stopped before the engine did.
+        has_all_output = self._process().exit_code is not None and not self.workspace.is_short_of_space()
+        orphans = record_orphans(self.run, JOURNALLED if has_all_output else (*JOURNALLED, PLANNED))
+        return "\n\n".join(filter(None, [explanation, orphans, self.run.errors]))

@@ -14,7 +14,7 @@ from terraform_ops.deployments import create_sub_resource
 from terraform_ops.models import Deployment, Run
 from terraform_ops.parsing import ParseState
 from terraform_ops.running import Runner
-from terraform_ops.states import keep_last_copy, orphan_warning, record_orphans
+from terraform_ops.states import JOURNALLED, PLANNED, keep_last_copy, orphan_warning, record_orphans
 
 # The page shows this many changes in full. The API has them all.
 CHANGES_SHOWN = 200
@@ -58,7 +58,7 @@ class _TerraformJob(JobHandler):
         # The sweeper gave up on it in the middle of an apply.
         if run := Run.objects.filter(job=job, stage=Run.Stage.APPLYING).first():
             keep_last_copy(run.deployment)
-            record_orphans(run)
+            record_orphans(run, (*JOURNALLED, PLANNED))
         Run.objects.filter(job=job).update(is_active=False, variables=None, stored_workspace=None)
         Resource.objects.get(jobs=job).move_to(self.lifecycle_after(job))
 

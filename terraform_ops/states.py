@@ -51,26 +51,40 @@ def keep_last_copy(deployment: Deployment) -> None:
     deployment.state_versions.filter(is_provisional=True).update(is_provisional=False)
 
 
-def record_orphans(run: Run, *, stages: tuple[str, ...] = ("started", "completed", "failed")) -> str:
-    """Note what the journal saw being created, and the stored state lacks. Returns a sentence on them."""
+# The stage of an address that was in the plan, and of which the journal saw nothing.
+PLANNED = "planned"
+JOURNALLED = ("started", "completed", "failed")
+
+
+def record_orphans(run: Run, stages: tuple[str, ...]) -> str:
+    """Note each address to be created that got to one of these stages, and that the stored state lacks.
+
+    Returns a sentence on them.
+    """
     deployment, latest = run.deployment, run.deployment.latest_state()
-    last_entries = {entry.address: entry for entry in run.journal.filter(action="create")}
-    entries = [entry for entry in last_entries.values() if entry.stage in stages]
-    state = State.parse(latest.data) if latest and entries else State({})
-    known = {instance.address for instance in state.instances()}
-    orphans = [
-        {"address": entry.address, "id": entry.identifier, "stage": entry.stage}
-        for entry in entries
-        if entry.address not in known
-    ]
+    changes = run.plan["changes"] if PLANNED in stages and run.plan else []
+    found = {
+        change["address"]: {"address": change["address"], "id": "", "stage": PLANNED}
+        for change in changes
+        if change["action"] in ("create", "replace")
+    }
+    for entry in run.journal.filter(action="create"):
+        found[entry.address] = {"address": entry.address, "id": entry.identifier, "stage": entry.stage}
+    orphans = [row for row in found.values() if row["stage"] in stages]
+    if latest and orphans:
+        known = {instance.address for instance in State.parse(latest.data).instances()}
+        orphans = [row for row in orphans if row["address"] not in known]
     deployment.possible_orphans += orphans
     deployment.save(update_fields=["possible_orphans"])
     return orphan_warning(orphans)
 
 
 def orphan_warning(orphans: list[dict[str, str]]) -> str:
-    addresses = ", ".join(orphan["address"] for orphan in orphans[:20])
-    return f"These may exist without being in the state: {addresses}." if orphans else ""
+    seen = [orphan["address"] for orphan in orphans if orphan["stage"] != PLANNED]
+    sentences = [f"These may exist without being in the state: {', '.join(seen[:20])}."] if seen else []
+    if unseen := len(orphans) - len(seen):
+        sentences.append(f"Planned, and possibly begun unseen: {unseen}, listed on the resource's page.")
+    return " ".join(sentences)
 
 
 def drop_found_orphans(deployment: Deployment, state: State) -> None:

@@ -1,5 +1,7 @@
 """The queue by itself, with small handlers of the test's own."""
 
+import os
+import subprocess
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -15,7 +17,7 @@ from jobs.handlers import HANDLERS, Finish, JobHandler, Pause, WaitFor
 from jobs.lifecycle import cancel_job, create_subjob, reject_job, resume_job, start_job
 from jobs.models import Job, Status
 from jobs.runner import run_job, run_step
-from jobs.sweeper import MOST_WORKERS_LOST, sweep
+from jobs.sweeper import MOST_WORKERS_LOST, release_jobs_of_dead_workers, sweep
 from tests.concurrency import at_once
 from tests.helpers import fresh, work
 
@@ -168,3 +170,16 @@ def test_a_stopping_worker_leaves_the_next_step_to_another(start, monkeypatch):
     run_job(parent.pk)
 
     assert parent.subjobs.get().status == "QUEUED"
+
+
+def test_a_starting_worker_frees_only_the_jobs_of_dead_workers(start):
+    with subprocess.Popen(["true"]) as dead:
+        pass
+    jobs = [start("pauses"), start("pauses")]
+    for job, pid in zip(jobs, (dead.pid, os.getppid()), strict=True):
+        Claim(job.pk).take()
+        Job.objects.filter(pk=job.pk).update(worker_pid=pid)
+
+    release_jobs_of_dead_workers()
+
+    assert [fresh(job).needs_same_host for job in jobs] == [True, False]

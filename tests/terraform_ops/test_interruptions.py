@@ -113,7 +113,8 @@ def test_a_lost_host_fails_the_job_and_accounts_for_everything_that_was_begun(mi
     assert "killed or lost" in fresh(order.job).errors
     deployment = order.resource.sub_resources.get().deployment
     orphans = {orphan["address"]: orphan["id"] for orphan in deployment.possible_orphans}
-    assert "terraform_data.slow" in orphans
+    stages = {orphan["address"]: orphan["stage"] for orphan in deployment.possible_orphans}
+    assert (stages["terraform_data.slow"], stages["terraform_data.last"]) == ("started", "planned")
     assert "terraform_data.quick" in addresses(order) or orphans["terraform_data.quick"]
     assert json.loads(deployment.latest_state().data)["lineage"]
     assert len((gate / "started").read_text().split()) == 1

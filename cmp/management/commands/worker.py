@@ -15,6 +15,7 @@ from cmp.commands import TerrashelfCommand, open_database, positive_number
 from jobs.models import Worker
 from jobs.presence import present, repeating
 from jobs.runner import adopt_jobs, stopping
+from jobs.sweeper import release_jobs_of_dead_workers
 from terraform_ops.leftovers import tidy_work_directory
 from tfengine.sandbox import landlock_version
 
@@ -33,6 +34,7 @@ class Command(TerrashelfCommand):
 
     def handle(self, *args: Any, concurrency: int, **options: Any) -> None:
         open_database()
+        release_jobs_of_dead_workers()
         connections.close_all()
         os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
         if os.geteuid() == 0:
