@@ -218,7 +218,8 @@ def _status_fields(pid):
 
 def is_alive(pid):
     try:
-        return _status_fields(pid)[0] != "Z"
+        # A process shows as a zombie before its other threads have gone, and cannot be reaped until then.
+        return _status_fields(pid)[0] != "Z" or len(list(Path(f"/proc/{pid}/task").iterdir())) > 1
     except (FileNotFoundError, ProcessLookupError):
         return False
 
