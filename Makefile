@@ -29,6 +29,8 @@ lint: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m tests.tools
 	$(BIN)/python -m benchmarks.order_time
+	$(BIN)/python -m benchmarks.recovery
+	$(BIN)/python -m benchmarks.chaos
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 lock:
