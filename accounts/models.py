@@ -2,6 +2,7 @@ from functools import cached_property
 from typing import Any
 
 from django.conf import settings
+from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils import timezone
 
@@ -30,6 +31,13 @@ class Group(NamedModel):
 
     description = models.TextField(blank=True)
     parameters = EncryptedJSONField(default=dict, blank=True)
+    auto_approval = models.BooleanField(default=True)
+    # Null is no limit.
+    quota_resources = models.PositiveIntegerField(null=True, blank=True)
+    quota_servers = models.PositiveIntegerField(null=True, blank=True)
+    quota_rate = models.DecimalField(
+        max_digits=14, decimal_places=2, null=True, blank=True, validators=[MinValueValidator(0)]
+    )
 
     objects = GroupQuerySet.as_manager()
 

@@ -13,8 +13,9 @@ from api.serializing import JsonObject, OptionalReference, Reference, Shape
 from catalog.models import ServiceBlueprint
 from common.errors import Refused
 from infrastructure.models import Environment
+from orders.answers import ItemRequest
 from orders.models import Order
-from orders.placing import ItemRequest, place_order
+from orders.placing import place_order
 from orders.questions import order_questions
 
 LONGEST_KEY = 255

@@ -12,8 +12,8 @@ from api.links import href, links
 from api.serializing import LINK_SCHEMA, JsonObject, LinkField, OptionalReference, Reference, Shape
 from catalog.models import ServiceBlueprint
 from infrastructure.models import Environment, Parameter
+from orders.answers import ItemRequest
 from orders.models import Order
-from orders.placing import ItemRequest
 from orders.questions import ItemQuestions, OrderQuestions, Question, order_questions
 
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from django.apps import apps
-from django.core.validators import MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
@@ -19,6 +19,19 @@ if TYPE_CHECKING:
     from resources.models import Resource
 
 _NAME_TEMPLATE_HELP = "For example web-{{ group.name|lower }}-00X. Zeros followed by X become a counter."
+
+
+def _period(verbose_name: str, help_text: str) -> "models.DecimalField[Any, Decimal | None]":
+    limits = [MinValueValidator(Decimal("0.000001")), MaxValueValidator(Decimal(36_500))]
+    return models.DecimalField(
+        verbose_name,
+        max_digits=11,
+        decimal_places=6,
+        null=True,
+        blank=True,
+        validators=limits,
+        help_text=help_text,
+    )
 
 
 class ResourceType(NamedModel):
@@ -68,6 +81,11 @@ class ServiceBlueprint(NamedModel):
     groups = models.ManyToManyField(
         Group, blank=True, related_name="blueprints", verbose_name="groups that may order"
     )
+    default_days = _period(
+        "lifetime in days", "What is ordered is destroyed after this long. Empty is never."
+    )
+    max_days = _period("longest lifetime in days", "How far an owner can extend it. Empty is no limit.")
+    drift_hours = _period("hours between drift checks", "Empty checks only when someone asks.")
 
     objects = BlueprintQuerySet.as_manager()
 

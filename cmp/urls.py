@@ -14,6 +14,7 @@ urlpatterns = [
     path("", include("jobs.urls")),
     path("", include("orders.urls")),
     path("", include("terraform_ops.urls")),
+    path("", include("terraform_ops.day2.urls")),
     path("", include("terraform_ops.servers.urls")),
     path("", include("terraform_ops.onboarding.urls")),
     path("", include("terraform_ops.providers.urls")),

@@ -24,6 +24,8 @@ class Pause:
 
     timeout: timedelta
     on_timeout: str
+    # Then only an approver other than the job's owner confirms, and the timeout never does.
+    needs_approver: bool = False
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from accounts.models import UserProfile
 from catalog.models import ServiceBlueprint
 from common.errors import Refused
 from infrastructure.fields import parameter_field
+from orders.answers import ItemRequest
 from orders.models import Order
-from orders.placing import ItemRequest, place_order
+from orders.placing import place_order
 from orders.questions import ItemQuestions, Question, order_questions
 
 # The questions depend on these choices, so changing one draws the form again. A POST keeps

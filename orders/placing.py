@@ -1,33 +1,24 @@
 """Check an order and place it. A refused order leaves nothing behind."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from accounts.models import Group, UserProfile
 from catalog.models import ServiceBlueprint
-from catalog.presets import only_option
 from common.errors import Refused
 from common.models import AuditEvent
 from infrastructure.models import Parameter
 from jobs.lifecycle import start_job
+from orders.answers import ItemRequest, OrderAnswers, read_order
 from orders.deploying import DeployBlueprint
 from orders.models import Order, OrderItem
-from orders.questions import ItemQuestions, OrderQuestions, Question, order_questions
+from orders.questions import OrderQuestions
 from resources.models import Resource
 from resources.naming import name_from_template, unique_name
 from variable_maps.context import build_context
 from variable_maps.rendering import RenderError
-
-Errors = dict[str, list[str]]
-
-
-@dataclass(frozen=True)
-class ItemRequest:
-    environment: str | None = None  # Its ID.
-    parameters: dict[str, Any] = field(default_factory=dict)
 
 
 def place_order(
@@ -42,77 +33,19 @@ def place_order(
         raise PermissionDenied(f"You cannot order {blueprint} for the group {group}.")
     if obstacles := blueprint.obstacles():
         raise Refused(f"{blueprint} cannot be ordered. {' '.join(obstacles)}")
-    asked = order_questions(blueprint, group, {key: request.environment for key, request in items.items()})
-    errors = _item_errors(asked, items, group)
-    shared = _answers(asked.shared, parameters, "parameters", errors)
-    answers = {
-        part.item.key: _answers(
-            part.questions,
-            items[part.item.key].parameters,
-            f"deploymentItems.{part.item.key}.parameters",
-            errors,
-        )
-        for part in asked.items
-        if part.environment and part.item.key in items
-    }
-    if errors:
-        raise ValidationError(errors)
+    answers = read_order(blueprint, group, parameters, items)
     try:
         with transaction.atomic():
-            return _create(Order(blueprint=blueprint, group=group, owner=owner), asked, shared, answers)
+            return _create(Order(blueprint=blueprint, group=group, owner=owner), answers)
     except RenderError as error:
         raise Refused(f"{blueprint} cannot be ordered with these values. {error}") from error
 
 
-def _item_errors(asked: OrderQuestions, items: dict[str, ItemRequest], group: Group) -> Errors:
-    keys = [part.item.key for part in asked.items]
-    errors = {
-        f"deploymentItems.{key}": [f"The blueprint has no such item. Its items are: {', '.join(keys)}."]
-        for key in items
-        if key not in keys
-    }
-    if missing := [key for key in keys if key not in items]:
-        errors["deploymentItems"] = [f"Missing Required Deployment Items: {', '.join(missing)}."]
-    for part in asked.items:
-        if part.item.key in items and not part.environment:
-            names = ", ".join(environment.name for environment in part.environments)
-            errors[f"deploymentItems.{part.item.key}.environment"] = [
-                f"Choose an environment that is enabled for {part.item} and open to {group}: {names}."
-                if names
-                else f"No environment of {part.item} is open to {group}. Ask an admin to attach one."
-            ]
-    return errors
-
-
-def _answers(questions: list[Question], given: dict[str, Any], path: str, errors: Errors) -> dict[str, Any]:
-    """Only what was answered. A blank answer is None, and clears any weaker value."""
-    names = [question.name for question in questions]
-    for name in given:
-        if name not in names:
-            errors[f"{path}.{name}"] = [
-                f"Parameters not allowed: {name}. Asked for here: {', '.join(names) or 'nothing'}."
-            ]
-    answers = {}
-    for question in questions:
-        try:
-            value = question.answer(given)
-        except ValidationError as error:
-            errors[f"{path}.{question.name}"] = error.messages
-            continue
-        # A suggestion that the form could not show was not cleared by leaving the field empty.
-        was_shown = question.suggestion is not None and not question.parameter.is_secret
-        if value is not None or (question.name in given and was_shown):
-            answers[question.name] = value
-    return answers
-
-
-def _create(
-    order: Order, asked: OrderQuestions, shared: dict[str, Any], answers: dict[str, dict[str, Any]]
-) -> Order:
-    blueprint = order.blueprint
+def _create(order: Order, given: OrderAnswers) -> Order:
+    blueprint, asked, shared, answers = order.blueprint, given.asked, given.shared, given.by_item
     parameters = [*asked.shared_parameters, *(wanted for part in asked.items for wanted in part.wanted)]
     secret = {parameter.name for parameter in parameters if parameter.is_secret} | Parameter.secret_names()
-    values = {part.item.key: _values(part, asked, shared | answers[part.item.key]) for part in asked.items}
+    values = {part.item.key: given.values(part) for part in asked.items}
 
     def shown(found: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in found.items() if name not in secret and value is not None}
@@ -142,14 +75,6 @@ def _create(
         part.item.pin(order_item, values[key], answered={*shared, *answers[key]}, secret=secret)
     AuditEvent.record(order.owner.user, "order placed", order)
     return order
-
-
-def _values(part: ItemQuestions, asked: OrderQuestions, answers: dict[str, Any]) -> dict[str, Any]:
-    own = {
-        parameter.name: parameter.default if only_option(parameter) is None else only_option(parameter)
-        for parameter in (*part.wanted, *asked.shared_parameters)
-    }
-    return own | part.presets | answers
 
 
 def _create_resource(order: Order, asked: OrderQuestions, values: dict[str, Any]) -> Resource:

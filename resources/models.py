@@ -23,7 +23,7 @@ class Lifecycle(models.TextChoices):
 
 LEGAL_MOVES: dict[str, set[str]] = {
     Lifecycle.PROV: {Lifecycle.ACTIVE, Lifecycle.PROVFAILED, Lifecycle.DELETING, Lifecycle.HISTORICAL},
-    Lifecycle.PROVFAILED: {Lifecycle.DELETING},
+    Lifecycle.PROVFAILED: {Lifecycle.PROV, Lifecycle.DELETING},
     Lifecycle.ACTIVE: {Lifecycle.DELETING},
     Lifecycle.DELETING: {Lifecycle.DELETEFAILED, Lifecycle.HISTORICAL},
     Lifecycle.DELETEFAILED: {Lifecycle.DELETING},
@@ -57,6 +57,9 @@ class Resource(HasAttributes, GlobalIdModel):
     )
     rate = models.DecimalField(max_digits=14, decimal_places=2, default=0)
     created = models.DateTimeField(auto_now_add=True)
+    expires = models.DateTimeField(null=True, db_index=True)
+    is_protected = models.BooleanField(default=False)
+    has_drift = models.BooleanField(default=False)
 
     objects = GroupOwnedQuerySet.as_manager()
 

@@ -4,8 +4,9 @@ from pathlib import Path
 from catalog.models import ServiceBlueprint
 from jobs.models import Job
 from jobs.runner import run_job
+from orders.answers import ItemRequest
 from orders.deleting import delete_resource
-from orders.placing import ItemRequest, place_order
+from orders.placing import place_order
 from terraform_ops.models import TerraformOperationBlueprintItem
 from terraform_ops.publishing import fetch_and_prepare, record_published
 from tests.servers import write_files

@@ -37,11 +37,15 @@ class Deployment(GlobalIdModel):
     engine = models.CharField(max_length=200)
     variable_map = EncryptedJSONField(default=dict)
     context = EncryptedJSONField(default=dict)
+    inputs = models.JSONField(default=list)
+    # Answers for the source's own variables. One that was left unset is absent.
+    variable_values = EncryptedJSONField(default=dict)
     secret_names = models.JSONField(default=list)
     # Parameters whose value came from the group or environment. The secret ones are read afresh.
     inherited_names = models.JSONField(default=list)
 
     confirm_plan = models.BooleanField(default=False)
+    needs_approver = models.BooleanField(default=False)
     timeout = models.DurationField()
     on_timeout = models.CharField(max_length=10, choices=OnTimeout.choices)
 

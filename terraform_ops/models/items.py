@@ -70,6 +70,9 @@ class TerraformOperationBlueprintItem(GenericJobServiceItem):
         VariableMap, through="ItemVariableMap", related_name="build_items"
     )
     local_variable_map = EncryptedJSONField(default=dict, blank=True, validators=[check_map])
+    # The source's variables to ask for. A list, since PostgreSQL does not keep the order of keys.
+    inputs = models.JSONField(default=list, blank=True)
+    needs_approver = models.BooleanField(default=False)
 
     # The result of the last fetch. Each request for a new one takes the next number, so a slow
     # fetch cannot overwrite a later one.

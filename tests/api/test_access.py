@@ -12,7 +12,8 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, resolve
 
-from tests.api.access_table import ANYONE, API, PAGES
+from tests.api.access import API, PAGES
+from tests.api.access_table import ANYONE
 from tests.api.client import Api, address
 from tests.api.world import CANARY, undone
 

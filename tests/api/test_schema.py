@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from accounts.tokens import issue_token
 from api.links import BASE
-from tests.api.access_table import API
+from tests.api.access import API
 from tests.api.client import address
 from tests.api.test_access import filled
 from tests.api.world import undone

@@ -4,8 +4,9 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from common.errors import Refused
 from infrastructure.models import Environment, Parameter
 from jobs.models import Job
+from orders.answers import ItemRequest
 from orders.models import Order
-from orders.placing import ItemRequest, place_order
+from orders.placing import place_order
 from orders.questions import order_questions
 from resources.models import Resource
 from terraform_ops.deployments import render_inputs

@@ -7,8 +7,9 @@ from catalog.models import ServiceBlueprint
 from cmp.catalog_file import load_catalog
 from infrastructure.drivers import PowerAction
 from infrastructure.models import ResourceHandler
+from orders.answers import ItemRequest
 from orders.deleting import delete_resource
-from orders.placing import ItemRequest, place_order
+from orders.placing import place_order
 from terraform_ops.servers.power import power_server
 from terraform_ops.servers.syncing import sync_vms
 from tests.helpers import fresh, work

@@ -1,0 +1,99 @@
+"""Check what an orderer gave against what the order asks."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from accounts.models import Group
+from catalog.models import ServiceBlueprint
+from catalog.presets import only_option
+from orders.questions import ItemQuestions, OrderQuestions, Question, order_questions
+
+Errors = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class ItemRequest:
+    environment: str | None = None  # Its ID.
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class OrderAnswers:
+    asked: OrderQuestions
+    shared: dict[str, Any]
+    by_item: dict[str, dict[str, Any]]
+
+    def values(self, part: ItemQuestions) -> dict[str, Any]:
+        """All that an item gets, answered or not."""
+        own = {
+            parameter.name: parameter.default if only_option(parameter) is None else only_option(parameter)
+            for parameter in (*part.wanted, *self.asked.shared_parameters)
+        }
+        return own | part.presets | self.shared | self.by_item[part.item.key]
+
+
+def read_order(
+    blueprint: ServiceBlueprint, group: Group, parameters: dict[str, Any], items: dict[str, ItemRequest]
+) -> OrderAnswers:
+    asked = order_questions(blueprint, group, {key: request.environment for key, request in items.items()})
+    errors = _item_errors(asked, items, group)
+    shared = read_answers(asked.shared, parameters, "parameters", errors)
+    answers = {
+        part.item.key: read_answers(
+            part.questions,
+            items[part.item.key].parameters,
+            f"deploymentItems.{part.item.key}.parameters",
+            errors,
+        )
+        for part in asked.items
+        if part.environment and part.item.key in items
+    }
+    if errors:
+        raise ValidationError(errors)
+    return OrderAnswers(asked, shared, answers)
+
+
+def _item_errors(asked: OrderQuestions, items: dict[str, ItemRequest], group: Group) -> Errors:
+    keys = [part.item.key for part in asked.items]
+    errors = {
+        f"deploymentItems.{key}": [f"The blueprint has no such item. Its items are: {', '.join(keys)}."]
+        for key in items
+        if key not in keys
+    }
+    if missing := [key for key in keys if key not in items]:
+        errors["deploymentItems"] = [f"Missing Required Deployment Items: {', '.join(missing)}."]
+    for part in asked.items:
+        if part.item.key in items and not part.environment:
+            names = ", ".join(environment.name for environment in part.environments)
+            errors[f"deploymentItems.{part.item.key}.environment"] = [
+                f"Choose an environment that is enabled for {part.item} and open to {group}: {names}."
+                if names
+                else f"No environment of {part.item} is open to {group}. Ask an admin to attach one."
+            ]
+    return errors
+
+
+def read_answers(
+    questions: list[Question], given: dict[str, Any], path: str, errors: Errors
+) -> dict[str, Any]:
+    """Only what was answered. A blank answer is None, and clears any weaker value."""
+    names = [question.name for question in questions]
+    for name in given:
+        if name not in names:
+            errors[f"{path}.{name}"] = [
+                f"Parameters not allowed: {name}. Asked for here: {', '.join(names) or 'nothing'}."
+            ]
+    answers = {}
+    for question in questions:
+        try:
+            value = question.answer(given)
+        except ValidationError as error:
+            errors[f"{path}.{question.name}"] = error.messages
+            continue
+        # A suggestion that the form could not show was not cleared by leaving the field empty.
+        was_shown = question.suggestion is not None and not question.parameter.is_secret
+        if value is not None or (question.name in given and was_shown):
+            answers[question.name] = value
+    return answers
