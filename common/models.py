@@ -2,6 +2,7 @@ import string
 from typing import Any, ClassVar, TypeVar
 
 from django.conf import settings
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils.crypto import get_random_string
 
@@ -74,25 +75,42 @@ class SiteSettings(models.Model):
 
 
 class AuditEvent(models.Model):
+    """Who did what, and when. It holds names as text, since it outlives what they name."""
+
     time = models.DateTimeField(auto_now_add=True, db_index=True)
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, on_delete=models.SET_NULL)
-    username = models.CharField(max_length=150)
+    # Deleting a user must not rewrite their events.
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, null=True, on_delete=models.DO_NOTHING, db_constraint=False
+    )
+    username = models.CharField(max_length=150, blank=True)  # Blank for Terrashelf itself, or a stranger.
     action = models.TextField()
     subject_id = models.CharField(max_length=20, db_index=True)
     subject_name = models.TextField()
+    before = models.JSONField(null=True, encoder=DjangoJSONEncoder)
+    after = models.JSONField(null=True, encoder=DjangoJSONEncoder)
 
     class Meta:
         ordering = ["-id"]
 
     def __str__(self) -> str:
-        return f"{self.username} {self.action} {self.subject_name}"
+        return f"{self.username or 'Terrashelf'} {self.action} {self.subject_name}"
 
     @classmethod
-    def record(cls, user: Any, action: str, subject: GlobalIdModel) -> None:
+    def record(
+        cls,
+        user: Any,
+        action: str,
+        subject: Any,
+        before: dict[str, Any] | None = None,
+        after: dict[str, Any] | None = None,
+    ) -> None:
+        """`user` is None for Terrashelf itself. `before` and `after` must hold no secret."""
         cls.objects.create(
             user=user,
-            username=user.get_username(),
+            username=user.get_username() if user else "",
             action=action,
-            subject_id=subject.global_id,
+            subject_id=getattr(subject, "global_id", ""),
             subject_name=str(subject),
+            before=before,
+            after=after,
         )
