@@ -17,6 +17,9 @@ class Role(models.TextChoices):
     ADMIN = "admin"
 
 
+APPROVING_ROLES = (Role.APPROVER, Role.ADMIN)
+
+
 class GroupQuerySet(models.QuerySet["Group"]):
     def visible_to(self, profile: "UserProfile") -> "GroupQuerySet":
         return self if profile.is_admin else self.filter(pk__in=profile.group_ids())
@@ -40,6 +43,12 @@ class Group(NamedModel):
     )
 
     objects = GroupQuerySet.as_manager()
+
+    def approvers(self, other_than: "UserProfile | None") -> models.QuerySet["UserProfile"]:
+        """Those who hold the role here. Admins of the instance can approve too, but are not listed."""
+        holders = self.memberships.filter(role__in=APPROVING_ROLES).exclude(profile=other_than)
+        people = UserProfile.objects.filter(pk__in=holders.values("profile"), user__is_active=True)
+        return people.select_related("user")
 
 
 class UserProfile(GlobalIdModel):
@@ -83,6 +92,10 @@ class UserProfile(GlobalIdModel):
         """Whether this person may act on an order, job or resource: its owner, or an admin of its group."""
         is_owner = owned.owner_id == self.pk and self.has_role(owned.group_id, Role.REQUESTER)
         return is_owner or self.has_role(owned.group_id, Role.ADMIN)
+
+    def approves(self, owned: Any) -> bool:
+        """Whether this person may approve an order or a plan. Nobody, not even an admin, approves their own."""
+        return owned.owner_id != self.pk and self.has_role(owned.group_id, *APPROVING_ROLES)
 
     @cached_property
     def _roles(self) -> list[tuple[int, str]]:

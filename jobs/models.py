@@ -6,12 +6,13 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts.models import Group, GroupOwnedQuerySet, Role, UserProfile
+from accounts.models import APPROVING_ROLES, Group, GroupOwnedQuerySet, Role, UserProfile
 from common.models import GlobalIdModel
 from resources.models import Resource
 
 
 class Status(models.TextChoices):
+    PENDING = "PENDING", "Awaiting approval"
     QUEUED = "QUEUED", "Queued"
     RUNNING = "RUNNING", "Running"
     PAUSED = "PAUSED", "Paused"
@@ -23,6 +24,7 @@ class Status(models.TextChoices):
 
 FINAL = frozenset({Status.SUCCESS, Status.FAILURE, Status.CANCELED})
 LEGAL_MOVES: dict[str, frozenset[str]] = {
+    Status.PENDING: frozenset({Status.QUEUED, Status.CANCELED}),
     Status.QUEUED: frozenset({Status.RUNNING, Status.CANCELED}),
     Status.RUNNING: frozenset({Status.PAUSED, Status.TO_CANCEL, *FINAL}),
     Status.PAUSED: frozenset({Status.QUEUED, Status.CANCELED}),
@@ -39,6 +41,14 @@ class OnTimeout(models.TextChoices):
 class JobQuerySet(GroupOwnedQuerySet):
     def unfinished(self) -> Any:
         return self.filter(status__in=LEGAL_MOVES)
+
+    def waiting_for(self, profile: UserProfile) -> Any:
+        """The pending and paused jobs that this person can let go on: `can_be_confirmed_by`, as a query."""
+        waiting = self.filter(status__in=(Status.PENDING, Status.PAUSED))
+        if not profile.is_admin:
+            own = models.Q(owner=profile, group__in=profile.group_ids(Role.REQUESTER))
+            waiting = waiting.filter(own | models.Q(group__in=profile.group_ids(*APPROVING_ROLES)))
+        return waiting.exclude(needs_approver=True, owner=profile)
 
 
 class Job(GlobalIdModel):
@@ -72,6 +82,7 @@ class Job(GlobalIdModel):
     deadline = models.DateTimeField(null=True)
     on_timeout = models.CharField(max_length=10, choices=OnTimeout.choices, blank=True)
     was_resumed = models.BooleanField(default=False)
+    needs_approver = models.BooleanField(default=False)
 
     due_at = models.DateTimeField(null=True)
     sent_at = models.DateTimeField(null=True)
@@ -116,8 +127,11 @@ class Job(GlobalIdModel):
         return Job.objects.filter(models.Q(pk=root_id) | models.Q(root=root_id)).order_by("id")
 
     def can_be_steered_by(self, profile: UserProfile) -> bool:
-        """Confirm, reject or cancel."""
+        """Reject, cancel or kill."""
         return profile.controls(self) or profile.has_role(self.group_id, Role.APPROVER)
+
+    def can_be_confirmed_by(self, profile: UserProfile) -> bool:
+        return profile.approves(self) if self.needs_approver else self.can_be_steered_by(profile)
 
 
 class Phase(models.Model):

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.db import models
 from django.urls import reverse
 
@@ -10,8 +12,10 @@ from resources.models import Resource
 
 
 class OrderStatus(models.TextChoices):
-    """ACTIVE lasts while any job is queued, running or paused, and moves once, to any of the others."""
+    """PENDING becomes ACTIVE, DENIED or CANCELED. ACTIVE lasts while a job is queued, running or paused."""
 
+    PENDING = "PENDING", "Awaiting approval"
+    DENIED = "DENIED", "Denied"
     ACTIVE = "ACTIVE", "In progress"
     SUCCESS = "SUCCESS", "Succeeded"
     FAILURE = "FAILURE", "Failed"
@@ -32,6 +36,11 @@ class Order(GlobalIdModel):
     parameters = models.JSONField(default=dict)
     rate = models.DecimalField(max_digits=14, decimal_places=2, default=0)
     created = models.DateTimeField(auto_now_add=True)
+    # Empty for an order that needed no approval.
+    decided_by = models.ForeignKey(UserProfile, null=True, on_delete=models.PROTECT, related_name="+")
+    decision_reason = models.TextField(blank=True)
+    # When it was denied or approved, be that automatically.
+    decided = models.DateTimeField(null=True)
     # A request that repeats this key gets this order. The digest tells whether it is the same request.
     idempotency_key = models.CharField(max_length=255, blank=True)
     request_digest = models.CharField(max_length=64, blank=True)
@@ -54,6 +63,10 @@ class Order(GlobalIdModel):
     def get_absolute_url(self) -> str:
         return reverse("order", args=[self.global_id])
 
+    @property
+    def approved(self) -> datetime | None:
+        return None if self.status == OrderStatus.DENIED else self.decided
+
 
 class OrderItem(GlobalIdModel):
     """One build item of an order."""
@@ -72,3 +85,13 @@ class OrderItem(GlobalIdModel):
 
     def __str__(self) -> str:
         return f"{self.service_item} in {self.environment}"
+
+
+class ServerReservation(models.Model):
+    """How many servers a job's sub-resource is about to have. It counts until that job ends."""
+
+    job = models.OneToOneField(Job, on_delete=models.CASCADE, related_name="server_reservation")
+    servers = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.servers} servers for {self.job}"

@@ -13,6 +13,7 @@ from resources.attributes import HasAttributes
 
 
 class Lifecycle(models.TextChoices):
+    PENDING = "PENDING", "Awaiting approval"
     PROV = "PROV", "Provisioning"
     PROVFAILED = "PROVFAILED", "Provisioning failed"
     ACTIVE = "ACTIVE", "Active"
@@ -22,6 +23,7 @@ class Lifecycle(models.TextChoices):
 
 
 LEGAL_MOVES: dict[str, set[str]] = {
+    Lifecycle.PENDING: {Lifecycle.PROV, Lifecycle.HISTORICAL},
     Lifecycle.PROV: {Lifecycle.ACTIVE, Lifecycle.PROVFAILED, Lifecycle.DELETING, Lifecycle.HISTORICAL},
     Lifecycle.PROVFAILED: {Lifecycle.PROV, Lifecycle.DELETING},
     Lifecycle.ACTIVE: {Lifecycle.DELETING},
@@ -58,6 +60,9 @@ class Resource(HasAttributes, GlobalIdModel):
     rate = models.DecimalField(max_digits=14, decimal_places=2, default=0)
     created = models.DateTimeField(auto_now_add=True)
     expires = models.DateTimeField(null=True, db_index=True)
+    # The values of `expires` that were last acted on, so that each date warns once and destroys once.
+    warned_for = models.DateTimeField(null=True)
+    expired_for = models.DateTimeField(null=True)
     is_protected = models.BooleanField(default=False)
     has_drift = models.BooleanField(default=False)
 

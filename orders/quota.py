@@ -1,0 +1,93 @@
+"""What a group uses, and whether it may have more. Use is counted from rows, so it cannot fall out of step."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import Count, Sum
+
+from accounts.models import Group
+from common.errors import Refused
+from jobs.models import Job
+from orders.models import ServerReservation
+from resources.models import Lifecycle, Resource, Server
+
+
+class OverQuota(Refused):
+    """The message gives the numbers."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    noun: str
+    used: int | Decimal
+    limit: int | Decimal | None
+
+    @property
+    def is_full(self) -> bool:
+        return self.limit is not None and self.used >= self.limit
+
+    def shortfall(self, group: Group, more: int | Decimal) -> str:
+        """Empty if that much more fits. What adds nothing fits even in a group that is over its quota."""
+        if self.limit is None or more <= 0 or self.used + more <= self.limit:
+            return ""
+        return (
+            f"{group} is using {self.used:,} of its quota of {self.limit:,} {self.noun}, "
+            f"and this needs {more:,} more."
+        )
+
+
+def counted_resources(group: Group) -> Any:
+    """Pending and failed ones hold their place, until they are denied, cancelled or deleted."""
+    return Resource.objects.filter(group=group, parent_resource=None).exclude(lifecycle=Lifecycle.HISTORICAL)
+
+
+def resources_and_rate(group: Group) -> tuple[Allowance, Allowance]:
+    used = counted_resources(group).aggregate(count=Count("pk"), rate=Sum("rate", default=0))
+    return (
+        Allowance("resources", used["count"], group.quota_resources),
+        Allowance("a month", round(Decimal(used["rate"]), 2), group.quota_rate),
+    )
+
+
+def servers(group: Group) -> Allowance:
+    # Reservations first: one ends only after its servers are recorded, so this order misses none.
+    active = ServerReservation.objects.filter(job__in=Job.objects.unfinished().filter(group=group))
+    counts = dict(active.values_list("job__resource", "servers"))
+    recorded = Server.objects.live().filter(group=group).order_by().values_list("resource")
+    for resource_id, count in recorded.annotate(Count("pk")):
+        counts[resource_id] = max(count, counts.get(resource_id, 0))
+    return Allowance("servers", sum(counts.values()), group.quota_servers)
+
+
+def order_shortfalls(group: Group, rate: Decimal) -> list[str]:
+    """Why one more resource at this rate does not fit."""
+    if group.quota_resources is None and group.quota_rate is None:
+        return []
+    resources, spending = resources_and_rate(group)
+    return list(filter(None, [resources.shortfall(group, 1), spending.shortfall(group, rate)]))
+
+
+def check_order(group: Group, rate: Decimal) -> None:
+    """For the transaction that makes the resource."""
+    if group.quota_resources is not None or group.quota_rate is not None:
+        _refuse(order_shortfalls(_locked(group), rate))
+
+
+def reserve(job: Job, *, has: int, more: int) -> None:
+    """Hold places for a job's sub-resource, in the transaction that starts its apply."""
+    group = _locked(Group.objects.get(jobs=job))
+    ServerReservation.objects.filter(job=job).delete()
+    if shortfall := servers(group).shortfall(group, more):
+        _refuse([shortfall])
+    ServerReservation.objects.create(job=job, servers=has + more)
+
+
+def _locked(group: Group) -> Group:
+    """Makes the group's other checks wait until this transaction ends, and so count what it added."""
+    return Group.objects.select_for_update(no_key=True).get(pk=group.pk)
+
+
+def _refuse(shortfalls: list[str]) -> None:
+    if shortfalls:
+        raise OverQuota(f"{' '.join(shortfalls)} Delete something, or ask an admin to raise the quota.")

@@ -1,0 +1,28 @@
+"""Check the servers that a plan adds against its group's quota."""
+
+from accounts.models import Group
+from orders.quota import reserve
+from resources.models import Server
+from terraform_ops.models import Deployment, Run
+from tfengine.servers import _AWS_TYPES, _AZURE_TYPES
+
+SERVER_TYPES = (*_AWS_TYPES, *_AZURE_TYPES)
+
+
+def has_server_quota(deployment: Deployment) -> bool:
+    return Group.objects.filter(pk=deployment.group_id, quota_servers__isnull=False).exists()
+
+
+def reserve_servers(run: Run) -> None:
+    """For the transaction that starts an apply. Raises Refused, with the numbers, if they do not fit."""
+    if run.is_destroy or not has_server_quota(run.deployment) or not run.plan:
+        return
+    changes = [change for change in run.plan["changes"] if change["type"] in SERVER_TYPES]
+    coming = {change["address"] for change in changes if change["action"] in ("create", "import")}
+    going = {change["address"] for change in changes if change["action"] in ("delete", "forget")}
+    recorded = Server.objects.live().filter(resource=run.deployment.resource_id)
+    present = list(recorded.values_list("address", flat=True))
+    # A server that vanished from the cloud is still counted, so making it again adds nothing.
+    more = len(coming.difference(present)) - len(going.intersection(present))
+    if more > 0:
+        reserve(run.job, has=len(present), more=more)
