@@ -10,6 +10,7 @@ from tfengine.states import Instance, State
 
 _AWS_TYPES = ("aws_instance", "aws_spot_instance_request")
 _AZURE_TYPES = ("azurerm_linux_virtual_machine", "azurerm_windows_virtual_machine", "azurerm_virtual_machine")
+SERVER_TYPES = (*_AWS_TYPES, *_AZURE_TYPES)
 _AWS_REGION = re.compile(r"[a-z]+(-[a-z]+)+-\d+")
 
 
