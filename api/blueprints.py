@@ -77,7 +77,17 @@ class BlueprintSerializer(Editable):
 
     class Meta:
         model = ServiceBlueprint
-        fields = ["name", "description", "status", "icon", "any_group_can_deploy", "resource_name_template"]
+        fields = [
+            "name",
+            "description",
+            "status",
+            "icon",
+            "any_group_can_deploy",
+            "resource_name_template",
+            "default_days",
+            "max_days",
+            "drift_hours",
+        ]
         read_only_fields = ["status"]
 
     def links(self, blueprint: ServiceBlueprint) -> dict[str, Any]:

@@ -34,7 +34,7 @@ Item = TerraformOperationBlueprintItem
 
 _PLAIN_ITEM_KEYS = (
     "description", "subdirectory", "version", "resource_name_template", "confirm_plan", "timeout",
-    "on_timeout", "refresh_on_order", "rate", "local_variable_map",
+    "on_timeout", "refresh_on_order", "rate", "local_variable_map", "needs_approver",
 )  # fmt: skip
 
 
@@ -45,7 +45,8 @@ def apply_blueprint(entry: BlueprintEntry, place: Place, changes: Changes) -> li
     changes.save(
         blueprint,
         place,
-        **entry.pick("description", "icon", "labels", "resource_name_template"),
+        **entry.pick("description", "icon", "labels", "resource_name_template", "drift_hours"),
+        **dict(entry.lifetime),
         status=blueprint.Status.HISTORICAL if entry.retired else blueprint.Status.ACTIVE,
         any_group_can_deploy=is_open,
         resource_type=resource_type_called(entry.resource_type, place / "resource_type", changes),
@@ -89,6 +90,10 @@ def _apply_item(item: Item, entry: BuildItemEntry, position: int, place: Place, 
         place,
         **entry.pick(*_PLAIN_ITEM_KEYS),
         **source,
+        inputs=[
+            {"name": name, **(given.model_dump(exclude_defaults=True) if given else {})}
+            for name, given in entry.inputs.items()
+        ],
         deploy_seq=position,
         resource_type=resource_type_called(entry.resource_type, place / "resource_type", changes),
     )

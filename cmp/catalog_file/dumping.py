@@ -36,10 +36,7 @@ def describe_catalog(write_zip: ZipWriter) -> Data:
         "settings": _entry(
             schema.SettingsEntry, site, "terraform_operations_enabled", default_version=site.default_engine
         ),
-        "groups": [
-            _entry(schema.GroupEntry, row, "name description", parameters=values.of(row.parameters))
-            for row in Group.objects.all()
-        ],
+        "groups": [_group(row, values) for row in Group.objects.all()],
         "users": _users(),
         "parameters": [
             _parameter(row) for row in Parameter.objects.select_related("option_source__provider")
@@ -68,11 +65,11 @@ def describe_catalog(write_zip: ZipWriter) -> Data:
 def _entry(shape: type[schema.Entry], row: Any, attributes: str, **others: Any) -> Data:
     """Only what is named here is written, so a secret that a model gains later stays out."""
     given = {name: getattr(row, name) for name in attributes.split()} | others
-    return {
-        key: given[key]
+    defaults = {
+        key: {} if isinstance(field.default, schema.Entry) else field.default
         for key, field in shape.model_fields.items()
-        if given.get(key, field.default) != field.default
     }
+    return {key: given[key] for key, default in defaults.items() if given.get(key, default) != default}
 
 
 def _name(row: Any) -> str | None:
@@ -109,6 +106,17 @@ class _Values:
 
     def of(self, values: Data) -> Data:
         return {name: self.one(name, values[name]) for name in sorted(values.keys() - self._secret)}
+
+
+def _group(row: Group, values: _Values) -> Data:
+    quota = {key: getattr(row, f"quota_{key}") for key in schema.QuotaEntry.model_fields}
+    return _entry(
+        schema.GroupEntry,
+        row,
+        "name description auto_approval",
+        quota=_entry(schema.QuotaEntry, row, "", **quota),
+        parameters=values.of(row.parameters),
+    )
 
 
 def _users() -> list[Data]:
@@ -176,7 +184,8 @@ def _blueprint(row: ServiceBlueprint, values: _Values, write_zip: ZipWriter) -> 
     return _entry(
         schema.BlueprintEntry,
         row,
-        "name description icon labels resource_name_template",
+        "name description icon labels resource_name_template drift_hours",
+        lifetime=_entry(schema.LifetimeEntry, row, "default_days max_days"),
         retired=row.status == row.Status.HISTORICAL,
         groups=None if row.any_group_can_deploy and not groups else groups,
         any_group_can_deploy=True if row.any_group_can_deploy and groups else None,
@@ -195,7 +204,8 @@ def _build_item(item: Item, values: _Values, write_zip: ZipWriter) -> Data:
         schema.BuildItemEntry,
         item,
         "name description subdirectory version resource_name_template confirm_plan timeout on_timeout "
-        "refresh_on_order rate local_variable_map",
+        "refresh_on_order rate local_variable_map needs_approver",
+        inputs={found["name"]: _entry(schema.InputEntry, item, "", **found) for found in item.inputs},
         source=write_zip(item.uploaded_zip)
         if item.source_kind == "zip" and item.uploaded_zip
         else _source(item),

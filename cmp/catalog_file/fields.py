@@ -3,16 +3,13 @@
 import os
 import re
 import unicodedata
-from collections.abc import Collection
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 from pydantic_core import PydanticCustomError
 
 from cmp.catalog_file.places import did_you_mean
 from infrastructure.values import as_text
-
-NOT_SUPPORTED = "is not supported by this version of Terrashelf."
 
 
 class FromEnvironment(str):
@@ -84,8 +81,6 @@ OrJustName = BeforeValidator(_from_name)
 class Entry(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, hide_input_in_errors=True)
 
-    UNSUPPORTED: ClassVar[Collection[str]] = ()
-
     @model_validator(mode="before")
     @classmethod
     def check_keys(cls, data: Any) -> Any:
@@ -93,8 +88,6 @@ class Entry(BaseModel):
         if not isinstance(data, dict):
             return data
         for key in data:
-            if key in cls.UNSUPPORTED:
-                raise problem(f"{key} {NOT_SUPPORTED}", key)
             if key not in cls.model_fields and not key.startswith("x-"):
                 hint = did_you_mean(key, cls.model_fields) or f" The keys are {', '.join(cls.model_fields)}."
                 raise problem(f"This key is unknown.{hint}", key)

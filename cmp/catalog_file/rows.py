@@ -3,6 +3,8 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import truediv
 from typing import Any, TypeVar
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -10,6 +12,7 @@ from django.db import models
 
 from cmp.catalog_file.fields import usual_spelling
 from cmp.catalog_file.places import Place, did_you_mean
+from cmp.catalog_file.schema import QuotaEntry
 from infrastructure.models import Parameter, validate_parameter_name
 from infrastructure.values import clean_value, undefined_parameter
 from terraform_ops.secrecy import sensitive_names
@@ -25,7 +28,13 @@ _NOUNS = {
     "TerraformOperationBlueprintItem": "build item",
 }
 # Where the file's key for a value is not the name of the model's field.
-_KEYS = {"first_name": "full_name", "last_name": "full_name"}
+_KEYS = {
+    "first_name": ["full_name"],
+    "last_name": ["full_name"],
+    "default_days": ["lifetime", "default_days"],
+    "max_days": ["lifetime", "max_days"],
+    **{f"quota_{key}": ["quota", key] for key in QuotaEntry.model_fields},
+}
 
 
 class Changes:
@@ -67,7 +76,7 @@ def save_row(row: models.Model, place: Place, **fields: Any) -> set[str]:
         row.full_clean()
     except ValidationError as error:
         name, messages = next(iter(error.message_dict.items()))
-        at = place if name == NON_FIELD_ERRORS else place / _KEYS.get(name, name)
+        at = place if name == NON_FIELD_ERRORS else reduce(truediv, _KEYS.get(name, [name]), place)
         raise at.refusal(" ".join(messages)) from None
     changed = {name for name in fields if _comparable(getattr(row, name)) != before[name]}
     if row._state.adding:

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Base64Bytes, field_validator, model_validator
+from pydantic import AfterValidator, Base64Bytes, model_validator
 
 from accounts.models import Role
 from cmp.catalog_file.fields import (
-    NOT_SUPPORTED,
     Credential,
     Entry,
     Line,
@@ -57,19 +56,17 @@ class SettingsEntry(Entry):
     terraform_operations_enabled: bool = True
 
 
-class GroupEntry(NamedEntry):
-    UNSUPPORTED = ("quota",)
+class QuotaEntry(Entry):
+    resources: int | None = None
+    servers: int | None = None
+    rate: Decimal | None = None
 
+
+class GroupEntry(NamedEntry):
     description: Text = ""
     auto_approval: bool = True
+    quota: QuotaEntry = QuotaEntry()
     parameters: Values = {}
-
-    @field_validator("auto_approval")
-    @classmethod
-    def check_approval(cls, value: bool) -> bool:
-        if not value:
-            raise problem(f"auto_approval: false {NOT_SUPPORTED}")
-        return value
 
 
 class UserEntry(Entry):
@@ -192,9 +189,14 @@ class AttachmentEntry(NamedEntry):
     parameters: Values = {}
 
 
-class BuildItemEntry(NamedEntry):
-    UNSUPPORTED = ("inputs",)
+class InputEntry(Entry):
+    label: Line = ""
+    description: Text = ""
+    options: list[Any] = []
+    pattern: Text = ""
 
+
+class BuildItemEntry(NamedEntry):
     description: Text = ""
     source: SourceEntry
     subdirectory: Line = ""
@@ -202,12 +204,14 @@ class BuildItemEntry(NamedEntry):
     resource_type: Name = DEFAULT_RESOURCE_TYPE
     resource_name_template: Line = ""
     confirm_plan: bool = False
+    needs_approver: bool = False
     timeout: Decimal = Decimal(60)
     on_timeout: OnTimeout = OnTimeout.CONTINUE
     refresh_on_order: bool = False
     rate: Decimal | None = None
     variable_maps: Names = []
     local_variable_map: Map = {}
+    inputs: dict[Name, InputEntry | None] = {}
     environments: Annotated[list[Annotated[AttachmentEntry, OrJustName]], Unique]
 
 
@@ -215,9 +219,12 @@ class BlueprintParameterEntry(NamedEntry):
     value: Value = None
 
 
-class BlueprintEntry(NamedEntry):
-    UNSUPPORTED = ("lifetime",)
+class LifetimeEntry(Entry):
+    default_days: Decimal | None = None
+    max_days: Decimal | None = None
 
+
+class BlueprintEntry(NamedEntry):
     description: Text = ""
     icon: Line = "package"
     labels: Names = []
@@ -226,6 +233,8 @@ class BlueprintEntry(NamedEntry):
     any_group_can_deploy: bool | None = None
     resource_type: Name = DEFAULT_RESOURCE_TYPE
     resource_name_template: Line = ""
+    lifetime: LifetimeEntry = LifetimeEntry()
+    drift_hours: Decimal | None = None
     parameters: Annotated[list[Annotated[BlueprintParameterEntry, OrJustName]], Unique] = []
     build_items: Annotated[list[BuildItemEntry], Unique] = []
 

@@ -83,7 +83,8 @@ def _define_secrets(catalog: schema.Catalog, changes: Changes) -> None:
 def _group(entry: schema.GroupEntry, place: Place, changes: Changes) -> None:
     row = stored_or_new(Group, name=entry.name)
     parameters = parameter_values(entry.parameters, row.parameters, place / "parameters")
-    changes.save(row, place, description=entry.description, parameters=parameters)
+    quota = {f"quota_{key}": limit for key, limit in entry.quota}
+    changes.save(row, place, **entry.pick("description", "auto_approval"), **quota, parameters=parameters)
 
 
 def _given(entry: schema.Entry, *secrets: str) -> dict[str, Any]:

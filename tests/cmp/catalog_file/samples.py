@@ -14,6 +14,8 @@ blueprints:
     groups: [Platform]
     resource_type: Web Site
     resource_name_template: site-00X
+    lifetime: {default_days: 0.0001, max_days: 30}
+    drift_hours: 12
     parameters: [size, {name: tier, value: gold}, {name: db_password, value: {env: DB}}]
     build_items:
       - name: Instance
@@ -24,6 +26,7 @@ blueprints:
         resource_type: Virtual machine
         resource_name_template: "web-{{ group.name|lower }}-00X"
         confirm_plan: yes
+        needs_approver: true
         timeout: 0.5
         on_timeout: cancel
         refresh_on_order: true
@@ -31,7 +34,8 @@ blueprints:
         variable_maps: [Tags, AWS-to-Terraform Variable Map]
         local_variable_map: {TF_VAR_text: "{{ size }}"}
         environments: [{name: dev, parameters: {key_name: ops, ssh_key: {env: KEY}}}, test]
-      - {name: Content, source: {zip: web.zip}, environments: []}
+      - {name: Content, source: {zip: web.zip}, environments: [],
+         inputs: {text: {label: Words, options: [a, b]}}}
   - {name: Old, retired: true, groups: [Finance], any_group_can_deploy: true}
   - {name: Open}
   - {name: Closed, groups: []}
@@ -67,7 +71,8 @@ users:
   - {username: gone, active: false}
 groups:
   - {name: Platform, description: Runs things., auto_approval: true, parameters: {cost_center: "42"}}
-  - {name: Finance, parameters: {license_key: hush-finance}}
+  - {name: Finance, parameters: {license_key: hush-finance}, auto_approval: no,
+     quota: {resources: 0, rate: 99.50}}
 settings: {default_version: tofu_1.11.5, terraform_operations_enabled: false}
 """
 

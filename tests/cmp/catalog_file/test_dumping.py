@@ -91,3 +91,15 @@ VALUES = st.recursive(
 @given(VALUES)
 def test_any_value_is_read_back_as_it_was_written(value):
     assert json.dumps(parse(writing.to_yaml({"value": value}))) == json.dumps({"value": value})
+
+
+def test_limits_and_inputs_are_dumped_as_they_were_given(load):
+    load(EVERYTHING)
+
+    dumped = parse(dump_catalog())
+
+    finance, web = dumped["groups"][0], dumped["blueprints"][-1]
+    assert finance == {"name": "Finance", "auto_approval": False, "quota": {"resources": 0, "rate": 99.5}}
+    assert (web["lifetime"], web["drift_hours"]) == ({"default_days": 0.0001, "max_days": 30}, 12)
+    assert web["build_items"][0]["needs_approver"] is True
+    assert web["build_items"][1]["inputs"] == {"text": {"label": "Words", "options": ["a", "b"]}}
