@@ -33,7 +33,7 @@ def create_destroy_job(deployment: Deployment, parent: Job) -> Job:
     job = create_subjob(
         parent, type=TerraformDestroy.type, name=f"Destroy {deployment.item}", resource=resource
     )
-    Run.objects.create(deployment=deployment, job=job, is_destroy=True)
+    Run.objects.create(deployment=deployment, job=job, kind=Run.Kind.DESTROY)
     return job
 
 

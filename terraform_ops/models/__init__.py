@@ -1,3 +1,4 @@
+from terraform_ops.models.changes import Proposal, UpgradePreview
 from terraform_ops.models.deployments import Deployment, JournalEntry, Run, StateVersion
 from terraform_ops.models.items import ItemVariableMap, TerraformOperationBlueprintItem
 from terraform_ops.models.onboardings import Onboarding
@@ -16,6 +17,7 @@ __all__ = [
     "OptionSource",
     "Output",
     "PreparedSource",
+    "Proposal",
     "Provider",
     "ProviderType",
     "Repository",
@@ -23,5 +25,6 @@ __all__ = [
     "Snapshot",
     "StateVersion",
     "TerraformOperationBlueprintItem",
+    "UpgradePreview",
     "UploadedZip",
 ]

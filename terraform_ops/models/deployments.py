@@ -1,4 +1,8 @@
-from django.db import models
+from collections.abc import Iterable
+from copy import deepcopy
+from typing import Any
+
+from django.db import models, transaction
 
 from accounts.models import Group, UserProfile
 from common.fields import EncryptedBytesField, EncryptedJSONField
@@ -12,9 +16,14 @@ from terraform_ops.models.sources import PreparedSource
 
 
 class Deployment(GlobalIdModel):
-    """One build item of one order, with everything pinned that a later destroy needs."""
+    """One build item of one order, with everything pinned that later runs need."""
 
     ID_PREFIX = "DEP"
+    # A run may plan with other values for these. They are stored only once its apply starts.
+    PINNED = (
+        "prepared_id", "commit", "revision", "engine", "is_engine_settled", "variable_map", "inputs",
+        "context", "variable_values", "secret_names", "inherited_names",
+    )  # fmt: skip
 
     item = models.ForeignKey(
         TerraformOperationBlueprintItem, on_delete=models.PROTECT, related_name="deployments"
@@ -22,9 +31,11 @@ class Deployment(GlobalIdModel):
     order_item = models.OneToOneField(
         OrderItem, null=True, on_delete=models.PROTECT, related_name="deployment"
     )
+    parent = models.ForeignKey(Resource, null=True, on_delete=models.PROTECT, related_name="deployments")
     # The sub-resource, made when the item's turn comes.
     resource = models.OneToOneField(Resource, null=True, on_delete=models.PROTECT, related_name="deployment")
     name = models.CharField(max_length=500)  # "State for <item> from <blueprint>"
+    slug = models.CharField(max_length=600, blank=True)  # By which later items read its outputs.
     group = models.ForeignKey(Group, on_delete=models.PROTECT, related_name="deployments")
     environment = models.ForeignKey(Environment, on_delete=models.PROTECT, related_name="deployments")
     # Pinned, so that pointing the environment at another account cannot send a destroy there.
@@ -34,7 +45,11 @@ class Deployment(GlobalIdModel):
 
     prepared = models.ForeignKey(PreparedSource, on_delete=models.PROTECT, related_name="deployments")
     commit = models.CharField(max_length=64, blank=True)
+    # A digest of the item's source, maps and inputs, as they were when they were pinned.
+    revision = models.CharField(max_length=64, blank=True)
     engine = models.CharField(max_length=200)
+    # Until then, the source is prepared for whichever version goes by the engine's name.
+    is_engine_settled = models.BooleanField(default=False)
     variable_map = EncryptedJSONField(default=dict)
     context = EncryptedJSONField(default=dict)
     inputs = models.JSONField(default=list)
@@ -65,11 +80,39 @@ class Deployment(GlobalIdModel):
     def latest_state(self) -> "StateVersion | None":
         return self.state_versions.filter(is_set_aside=False).first()
 
+    def pins(self) -> dict[str, Any]:
+        return {name: deepcopy(getattr(self, name)) for name in self.PINNED}
+
+    def take(self, pins: dict[str, Any]) -> None:
+        """In memory only."""
+        for name, value in pins.items():
+            setattr(self, name, deepcopy(value))
+
+    def learn(self, secrets: Iterable[str] = (), marks: dict[str, Any] | None = None) -> None:
+        """Add to what is masked. A check may do so beside a run, so neither overwrites the other."""
+        secrets, marks = set(secrets), marks or {}
+        if secrets.issubset(self.known_secrets) and self.sensitive_marks | marks == self.sensitive_marks:
+            return
+        with transaction.atomic():
+            row = Deployment.objects.select_for_update(no_key=True).filter(pk=self.pk)
+            known_secrets, known_marks = row.values_list("known_secrets", "sensitive_marks").get()
+            self.known_secrets = sorted(secrets.union(known_secrets, self.known_secrets))
+            self.sensitive_marks = known_marks | marks
+            self.save(update_fields=["known_secrets", "sensitive_marks"])
+
 
 class Run(models.Model):
     """One Terraform job's progress, from which any worker can carry on."""
 
     LARGE_FIELDS = ("stored_workspace", "plan")
+
+    class Kind(models.TextChoices):
+        DEPLOY = "deploy"  # As it was ordered.
+        CHANGE = "change"  # Any later apply.
+        DESTROY = "destroy"
+        # These only plan, so they are never active, and hold nothing up.
+        PREVIEW = "preview"
+        DRIFT = "drift"
 
     class Stage(models.TextChoices):
         NEW = "new"
@@ -79,12 +122,14 @@ class Run(models.Model):
 
     deployment = models.ForeignKey(Deployment, on_delete=models.PROTECT, related_name="runs")
     job = models.OneToOneField(Job, on_delete=models.PROTECT, related_name="run")
-    is_destroy = models.BooleanField(default=False)
+    kind = models.CharField(max_length=10, choices=Kind.choices, default=Kind.DEPLOY)
     is_active = models.BooleanField(default=True)
     stage = models.CharField(max_length=10, choices=Stage.choices, default=Stage.NEW)
     hostname = models.CharField(max_length=255, blank=True)
     output_offset = models.BigIntegerField(default=0)
 
+    pins = EncryptedJSONField(default=dict)  # Where it differs from its deployment, until it applies or ends.
+    planned_from = models.BigIntegerField(null=True)  # The state version's ID.
     plan = EncryptedJSONField(null=True)  # Masked.
     # Kept only while paused: the plan must be applied with the very same variables.
     variables = EncryptedJSONField(null=True)
@@ -107,6 +152,10 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return f"Run {self.pk} of {self.deployment}"
+
+    @property
+    def is_destroy(self) -> bool:
+        return self.kind == self.Kind.DESTROY
 
 
 class StateVersion(models.Model):

@@ -1,0 +1,52 @@
+from django.db import models
+
+from common.fields import EncryptedJSONField
+from jobs.models import Job
+from resources.models import Resource
+from terraform_ops.models.deployments import Deployment
+
+
+class Proposal(models.Model):
+    """What a day-2 job wants of one deployment."""
+
+    job = models.ForeignKey(Job, on_delete=models.CASCADE, related_name="proposals")
+    deployment = models.ForeignKey(Deployment, on_delete=models.CASCADE, related_name="proposals")
+    pins = EncryptedJSONField(default=dict)  # Emptied when the job ends, since they hold secrets.
+    # For people to read: rows of name, before and after, with secrets masked.
+    differences = EncryptedJSONField(default=list)
+    # Otherwise it is planned only if an output that it reads has changed.
+    is_always_planned = models.BooleanField(default=True)
+    refreshes_source = models.BooleanField(default=False)
+    # A plan that someone has seen in a preview. The same plan needs no second look.
+    reviewed_plan = EncryptedJSONField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["job", "deployment"], name="proposed_once")]
+
+    def __str__(self) -> str:
+        return f"{self.job}: {self.deployment}"
+
+
+class UpgradePreview(models.Model):
+    """The last preview of a resource's upgrade. Any apply makes it out of date, and removes it."""
+
+    class Verdict(models.TextChoices):
+        PENDING = "PENDING", "Planning"
+        NO_CHANGE = "NO_CHANGE", "No change"
+        IN_PLACE = "IN_PLACE", "In place"
+        DESTRUCTIVE = "DESTRUCTIVE", "Destructive"
+        FAILED = "FAILED", "Failed"
+
+    HARMLESS = (Verdict.NO_CHANGE, Verdict.IN_PLACE)
+
+    resource = models.OneToOneField(Resource, on_delete=models.CASCADE, related_name="upgrade_preview")
+    job = models.OneToOneField(Job, on_delete=models.CASCADE, related_name="upgrade_preview")
+    target = models.CharField(max_length=64)  # A digest of the blueprint's revisions and engines.
+    verdict = models.CharField(max_length=12, choices=Verdict.choices, default=Verdict.PENDING)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"Preview of {self.resource}"
