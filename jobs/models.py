@@ -94,6 +94,8 @@ class Job(GlobalIdModel):
     # After a worker is lost, its engine may live on, and only that host can pick it up.
     needs_same_host = models.BooleanField(default=False)
     kill_requested = models.BooleanField(default=False)
+    # Such a job changes nothing, so its resource's other jobs need not wait for it.
+    only_reads = models.BooleanField(default=False)
 
     objects = JobQuerySet.as_manager()
 
