@@ -104,7 +104,7 @@ class Job(GlobalIdModel):
         constraints = [
             models.UniqueConstraint(
                 fields=["resource"],
-                condition=models.Q(parent=None, ended=None),
+                condition=models.Q(parent=None, ended=None, only_reads=False),
                 name="one_job_at_a_time_on_a_resource",
             )
         ]
