@@ -94,7 +94,7 @@ class UserProfile(GlobalIdModel):
         return is_owner or self.has_role(owned.group_id, Role.ADMIN)
 
     def approves(self, owned: Any) -> bool:
-        """Whether this person may approve an order or a plan. Nobody, not even an admin, approves their own."""
+        """Whether this person may approve an order or plan. Not even an admin approves their own."""
         return owned.owner_id != self.pk and self.has_role(owned.group_id, *APPROVING_ROLES)
 
     @cached_property

@@ -58,7 +58,7 @@ class OrderingRoutes(Routes):
     @extend_schema(request=DeploySerializer, responses=OrderSerializer, parameters=[IDEMPOTENCY_KEY])
     @_for_orderers("deploy")
     def deploy(self, request: Request, id: str) -> Response:
-        """Place an order. It starts at once."""
+        """Place an order. It starts at once, or is PENDING in a group without auto-approval."""
         key = request.headers.get(IDEMPOTENCY_KEY.name, "")
         order = place_once(self.profile, self.get_object(), self.read(DeploySerializer), key)
         return Response(self.show(OrderSerializer, order))

@@ -16,7 +16,7 @@ from api.links import link, link_under, links, servers_of
 from api.serializing import JOB_DATE, Date, Fixed, JsonObject, Linked, Reference, Shape
 from api.views import Collection
 from common.errors import Refused
-from jobs.lifecycle import cancel_job, kill_job, resume_job
+from jobs.lifecycle import LONGEST_REASON, cancel_job, kill_job, resume_job
 from jobs.log import plain_log_size, read_plain_log
 from jobs.models import Job, Status
 from orders.deploying import DeployBlueprint
@@ -68,6 +68,7 @@ class JobSerializer(Linked):
     end_date = Date(JOB_DATE, source="ended", allow_null=True)
     deadline = Date(JOB_DATE, allow_null=True, help_text="While paused, when `onTimeout` happens.")
     on_timeout = serializers.CharField(allow_blank=True)
+    needs_approver = serializers.BooleanField(help_text="Whether only another person can let it go on.")
     output = serializers.CharField(allow_blank=True)
     errors = serializers.CharField(allow_blank=True)  # type: ignore[assignment]
     tasks_done = serializers.SerializerMethodField()
@@ -117,11 +118,24 @@ class PlanSerializer(Shape):
     outputs = serializers.ListField(child=JsonObject())
 
 
+class ReasonField(serializers.CharField):
+    def __init__(self) -> None:
+        super().__init__(default="", allow_blank=True, allow_null=True, max_length=LONGEST_REASON)
+
+    def run_validation(self, data: Any = serializers.empty) -> str:
+        return super().run_validation(data) or ""
+
+
+class DecisionSerializer(Shape):
+    reason = ReasonField()
+
+
 class ResumeSerializer(serializers.Serializer):
+    reason = ReasonField()
     resume_type = serializers.ChoiceField(["RUNNING"], required=False)
 
 
-class CancelSerializer(Shape):
+class CancelSerializer(DecisionSerializer):
     jobs = serializers.ListField(child=Reference(Job, name_field=None), min_length=1, max_length=100)
 
 
@@ -165,6 +179,13 @@ class Jobs(Collection):
             job.progress_messages = progress_messages(job)
         return Response(self.show(JobSerializer, job))
 
+    @extend_schema(responses=JobSerializer(many=True))
+    @action(detail=False)
+    def waiting(self, request: Request) -> Response:
+        """The PAUSED jobs whose plans you can confirm."""
+        jobs = with_relations(Job.objects.waiting_for(self.profile).filter(status=Status.PAUSED))
+        return self.page_of(JobSerializer, self.filter_queryset(jobs))
+
     @extend_schema(parameters=[LogQuery], responses={(200, "text/plain"): str})
     @action(detail=True)
     def log(self, request: Request, id: str) -> StreamingHttpResponse:
@@ -190,10 +211,8 @@ class Jobs(Collection):
     @extend_schema(request=ResumeSerializer)
     @action(detail=True, methods=["patch"])
     def resume(self, request: Request, id: str) -> Response:
-        """Confirm the plan of a PAUSED job."""
-        job = self.get_object()
-        self.read(ResumeSerializer)
-        resume_job(job, self.profile)
+        """Confirm the plan of a PAUSED job. With `needsApprover`, its owner cannot."""
+        resume_job(self.get_object(), self.profile, self.read(ResumeSerializer)["reason"])
         return Response(self.show(JobSerializer, self.get_object()))
 
     @extend_schema(request=None)
@@ -217,12 +236,13 @@ class Jobs(Collection):
     @action(detail=False, methods=["post"])
     def cancel(self, request: Request) -> Response:
         """Cancel these jobs, each with the rest of its order, or none. A paused plan is rejected."""
-        jobs = self.read(CancelSerializer)["jobs"]
+        given = self.read(CancelSerializer)
+        jobs = given["jobs"]
         # One job stands for each tree: an unfinished one, if any was named.
         by_preference = sorted(jobs, key=lambda job: (not job.is_finished, -job.pk))
         trees = {job.root_id or job.pk: job for job in by_preference}
         with transaction.atomic():
             for root_id in sorted(trees):
-                cancel_job(trees[root_id], self.profile)
+                cancel_job(trees[root_id], self.profile, given["reason"])
         cancelled = self.get_queryset().filter(pk__in=[job.pk for job in jobs])
         return Response(self.show(CancelledSerializer, {"jobs": cancelled}))

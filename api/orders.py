@@ -9,25 +9,29 @@ from rest_framework.response import Response
 
 from api.deploying import IDEMPOTENCY_KEY, place_again
 from api.filtering import related
-from api.jobs import progress_messages
+from api.jobs import DecisionSerializer, progress_messages
 from api.links import link, link_under, links
 from api.serializing import Date, Fixed, JsonObject, Linked, LinkField, Shape
 from api.views import Collection
 from common.errors import Refused
 from jobs.lifecycle import cancel_job
 from jobs.models import Job
+from orders.approving import approve_order, deny_order
 from orders.models import Order, OrderItem, OrderStatus
 
 
 def with_relations(orders: QuerySet) -> QuerySet:
-    return orders.select_related("group", "owner__user", "blueprint", "resource", "job").prefetch_related(
+    orders = orders.select_related("group", "owner__user", "decided_by__user", "blueprint", "resource", "job")
+    return orders.prefetch_related(
         Prefetch("job__descendants", Job.objects.order_by("id")),
         Prefetch("items", OrderItem.objects.select_related("service_item", "environment")),
     )
 
 
 def jobs_of(order: Order) -> list[Job]:
-    """`order.job.tree()`, from what was prefetched."""
+    """`order.job.tree()`, as prefetched. As in CloudBolt, an order has no jobs until it is approved."""
+    if order.status in (OrderStatus.PENDING, OrderStatus.DENIED):
+        return []
     return [order.job, *order.job.descendants.all()] if order.job else []
 
 
@@ -58,14 +62,18 @@ class OrderSerializer(Linked):
     status = serializers.ChoiceField(OrderStatus.choices)
     rate = serializers.SerializerMethodField()
     create_date = Date(source="created")
-    approve_date = Date(source="created")
+    approve_date = Date(source="approved", allow_null=True)
+    reason = serializers.CharField(
+        source="decision_reason", allow_blank=True, help_text="Why it was approved or denied."
+    )
     deployment_items = serializers.SerializerMethodField()
 
     def links(self, order: Order) -> dict[str, Any]:
         return {
             "group": link(order.group),
             "owner": link(order.owner),
-            "approvedBy": link(order.owner),
+            "approvedBy": link(order.decided_by or order.owner) if order.approved else {},
+            "deniedBy": link(order.decided_by) if order.status == OrderStatus.DENIED else {},
             "jobs": links(jobs_of(order)),
             "resource": link(order.resource),
             "duplicate": link_under(order, "duplicate", "Duplicate Order"),
@@ -86,6 +94,11 @@ class OrderStatusSerializer(Shape):
     progress_messages = serializers.ListField(child=serializers.CharField())
 
 
+class ApproverSerializer(Linked):
+    username = serializers.CharField()
+    full_name = serializers.CharField()
+
+
 class Orders(Collection):
     """The orders of your groups, newest first."""
 
@@ -95,7 +108,7 @@ class Orders(Collection):
         **Collection.filter_fields,
         "status": "status",
         "createDate": "created",
-        "approveDate": "created",
+        "approveDate": "decided",
         **related("group"),
         **related("blueprint"),
         **related("resource"),
@@ -117,19 +130,35 @@ class Orders(Collection):
             "error_messages": [f"Job {job.pk}: {job.errors}" for job in jobs if job.errors],
             "progress_messages": [f"Job {job.pk}: {line}" for job in jobs for line in progress_messages(job)],
         }
+        if order.status == OrderStatus.DENIED:
+            report["error_messages"] = [order.job.output]
         return Response(self.show(OrderStatusSerializer, report))
+
+    @extend_schema(responses=OrderSerializer(many=True))
+    @action(detail=False)
+    def waiting(self, request: Request) -> Response:
+        """The PENDING orders that you can approve or deny."""
+        orders = self.get_queryset().filter(job__in=Job.objects.waiting_for(self.profile))
+        return self.page_of(OrderSerializer, self.filter_queryset(orders))
+
+    @extend_schema(responses=ApproverSerializer(many=True))
+    @action(detail=True, filter_backends=[])
+    def approvers(self, request: Request, id: str) -> Response:
+        """The people of its group who can decide on it. An admin of the instance can too."""
+        order = self.get_object()
+        return self.page_of(ApproverSerializer, order.group.approvers(other_than=order.owner))
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, id: str) -> Response:
-        """Cancel the order's jobs."""
+        """Withdraw a PENDING order, or cancel the jobs of an ACTIVE one."""
         cancel_job(self.get_object().job, self.profile)
         return Response(self.show(OrderSerializer, self.get_object()))
 
     @extend_schema(request=None, parameters=[IDEMPOTENCY_KEY])
     @action(detail=True, methods=["post"])
     def duplicate(self, request: Request, id: str) -> Response:
-        """Place a new order with the same answers. There is no cart, so it starts at once."""
+        """Place a new order with the same answers. There is no cart, so it is submitted at once."""
         order = place_again(self.profile, self.get_object(), request.headers.get(IDEMPOTENCY_KEY.name, ""))
         return Response(self.show(OrderSerializer, order))
 
@@ -139,17 +168,19 @@ class Orders(Collection):
         """Changes nothing: an order is submitted when it is made."""
         return Response(self.show(OrderSerializer, self.get_object()))
 
-    @extend_schema(request=None, responses={})
+    @extend_schema(request=DecisionSerializer)
     @action(detail=True, methods=["post"])
     def approve(self, request: Request, id: str) -> Response:
-        """Always 409: orders need no approval."""
-        raise Refused(f"{self.get_object()} needs no approval. To confirm a plan, resume its paused job.")
+        """Start a PENDING order. For an approver of its group other than its owner."""
+        approve_order(self.get_object(), self.profile, self.read(DecisionSerializer)["reason"])
+        return Response(self.show(OrderSerializer, self.get_object()))
 
-    @extend_schema(request=None, responses={})
+    @extend_schema(request=DecisionSerializer)
     @action(detail=True, methods=["post"])
     def deny(self, request: Request, id: str) -> Response:
-        """Always 409: orders need no approval."""
-        raise Refused(f"{self.get_object()} needs no approval, so it cannot be denied. Cancel it instead.")
+        """Deny a PENDING order. For an approver of its group other than its owner."""
+        deny_order(self.get_object(), self.profile, self.read(DecisionSerializer)["reason"])
+        return Response(self.show(OrderSerializer, self.get_object()))
 
     @extend_schema(request=None, responses={})
     @action(detail=True, methods=["post"])

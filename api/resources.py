@@ -2,6 +2,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema, extend_schema_field
@@ -16,11 +17,12 @@ from api.filtering import narrowed, related
 from api.jobs import JobSerializer, progress_messages
 from api.links import link, links, servers_of
 from api.resource_actions import RESOURCE_ACTIONS
-from api.serializing import JOB_DATE, RESOURCE_DATE, Date, Fixed, JsonObject, Linked, LinkField, Shape
+from api.serializing import JOB_DATE, RESOURCE_DATE, Date, JsonObject, Linked, LinkField, Shape
 from api.states import ANY_OBJECT, StateRoutes
 from api.views import Collection
 from infrastructure.models import Parameter
 from jobs.models import Job
+from orders.lifetimes import latest_expiry, set_expiry, set_protection
 from resources.models import Lifecycle, Resource
 from terraform_ops.models import Onboarding, Output
 from terraform_ops.onboarding.checking import supply_values
@@ -42,7 +44,10 @@ class ResourceSerializer(Linked):
     created = Date(RESOURCE_DATE)
     status = serializers.ChoiceField(Lifecycle.choices, source="lifecycle")
     rate = serializers.SerializerMethodField()
-    expires = Fixed(None)
+    expires = Date(RESOURCE_DATE, allow_null=True)
+    latest_expiry = serializers.SerializerMethodField(help_text="How far `expires` can be put off, in UTC.")
+    is_protected = serializers.BooleanField()
+    has_drift = serializers.BooleanField()
     attributes = serializers.SerializerMethodField()
 
     def links(self, resource: Resource) -> dict[str, Any]:
@@ -59,6 +64,10 @@ class ResourceSerializer(Linked):
             "actions": offered(RESOURCE_ACTIONS, resource, self.profile),
             "servers": links(servers_of(resource)),
         }
+
+    def get_latest_expiry(self, resource: Resource) -> str | None:
+        latest = latest_expiry(resource) if resource.expires else None
+        return latest.strftime(RESOURCE_DATE) if latest else None
 
     def get_rate(self, resource: Resource) -> str:
         return f"{resource.rate:.2f}/month"
@@ -77,6 +86,13 @@ class ResourceSerializer(Linked):
     @cached_property
     def _types(self) -> dict[str, str]:
         return dict(Parameter.objects.values_list("name", "type"))
+
+
+class LifetimeSerializer(Shape):
+    expires = serializers.DateTimeField(
+        required=False, allow_null=True, help_text="In UTC unless it names a zone. Null is never."
+    )
+    is_protected = serializers.BooleanField(required=False)
 
 
 class InventoryItemSerializer(Shape):
@@ -125,6 +141,7 @@ class Resources(Collection, StateRoutes):
         "status": "lifecycle",
         "lifecycle": "lifecycle",
         "created": "created",
+        "expires": "expires",
         **related("group"),
         **related("blueprint"),
         **related("environment"),
@@ -137,13 +154,24 @@ class Resources(Collection, StateRoutes):
         return (
             Resource.objects.visible_to(self.profile)
             .select_related("resource_type", "blueprint", "owner__user", "group", "environment")
-            .select_related("parent_resource", "order")
+            .select_related("parent_resource", "order__blueprint")
             .prefetch_related(
                 Prefetch("jobs", Job.objects.order_by("id").prefetch_related("descendants")),
                 "sub_resources__server_set",
                 "server_set",
             )
         )
+
+    @extend_schema(request=LifetimeSerializer)
+    def partial_update(self, request: Request, id: str) -> Response:
+        """Change when it expires, or its protection. For its owner and its group's admins."""
+        resource, given = self.get_object(), self.read(LifetimeSerializer)
+        with transaction.atomic():
+            if "expires" in given:
+                set_expiry(resource, given["expires"], self.profile)
+            if "is_protected" in given:
+                set_protection(resource, given["is_protected"], self.profile)
+        return self.retrieve(request)
 
     @extend_schema(responses={200: ANY_OBJECT})
     @action(detail=True)

@@ -40,13 +40,14 @@ class BlueprintForm(WorkflowModelForm):
         "In the catalog": ("name", "description", "icon", "labels"),
         "What an order creates": ("resource_type", "resource_name_template"),
         "Who may order": ("any_group_can_deploy", "groups"),
+        "After it is built": ("default_days", "max_days", "drift_hours"),
     }
 
     class Meta:
         model = ServiceBlueprint
         fields = (
             "name", "description", "icon", "labels", "resource_type", "resource_name_template",
-            "any_group_can_deploy", "groups",
+            "any_group_can_deploy", "groups", "default_days", "max_days", "drift_hours",
         )  # fmt: skip
         labels = {"resource_type": "Resource Type", "resource_name_template": "Resource Name Template"}
         widgets = {"groups": forms.CheckboxSelectMultiple, "icon": TemplateWidget("forms/_icons.html")}
@@ -55,6 +56,10 @@ class BlueprintForm(WorkflowModelForm):
         super().__init__(*args, **kwargs)
         self.initial["resource_type"] = self.instance.resource_type_id or default_resource_type()
         self.fields["icon"].widget.context = {"icons": dict.fromkeys([*SUGGESTED, self.instance.icon])}
+        for name in self.layout["After it is built"]:
+            # 7, rather than the 7.000000 that is stored.
+            if stored := self.initial.get(name):
+                self.initial[name] = f"{stored.normalize():f}"
 
     def apply(self, by: UserProfile) -> None:
         save_object(self.instance, by, groups=self.cleaned_data["groups"])

@@ -1,7 +1,9 @@
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from django.apps import apps
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
@@ -19,10 +21,15 @@ if TYPE_CHECKING:
     from resources.models import Resource
 
 _NAME_TEMPLATE_HELP = "For example web-{{ group.name|lower }}-00X. Zeros followed by X become a counter."
+LONGEST_PERIOD = Decimal(36_500)
+
+
+def days(number: Decimal) -> timedelta:
+    return timedelta(days=float(number))
 
 
 def _period(verbose_name: str, help_text: str) -> "models.DecimalField[Any, Decimal | None]":
-    limits = [MinValueValidator(Decimal("0.000001")), MaxValueValidator(Decimal(36_500))]
+    limits = [MinValueValidator(Decimal("0.000001")), MaxValueValidator(LONGEST_PERIOD)]
     return models.DecimalField(
         verbose_name,
         max_digits=11,
@@ -82,7 +89,7 @@ class ServiceBlueprint(NamedModel):
         Group, blank=True, related_name="blueprints", verbose_name="groups that may order"
     )
     default_days = _period(
-        "lifetime in days", "What is ordered is destroyed after this long. Empty is never."
+        "lifetime in days", "What is ordered is then destroyed. Empty is the longest lifetime, or for ever."
     )
     max_days = _period("longest lifetime in days", "How far an owner can extend it. Empty is no limit.")
     drift_hours = _period("hours between drift checks", "Empty checks only when someone asks.")
@@ -95,6 +102,19 @@ class ServiceBlueprint(NamedModel):
 
     def get_absolute_url(self) -> str:
         return reverse("blueprint", args=[self.global_id])
+
+    def clean(self) -> None:
+        first, longest = self.default_days, self.max_days
+        if isinstance(first, Decimal) and isinstance(longest, Decimal) and first > longest:
+            raise ValidationError({"default_days": "This is longer than the longest lifetime."})
+
+    @property
+    def lifetime_days(self) -> Decimal | None:
+        """How long what is ordered lives, unless it is extended."""
+        return self.default_days or self.max_days
+
+    def expiry_from(self, start: datetime) -> datetime | None:
+        return start + days(self.lifetime_days) if self.lifetime_days else None
 
     @property
     def rate(self) -> Decimal:

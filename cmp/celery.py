@@ -8,6 +8,7 @@ from django.db import close_old_connections
 SWEEP_SECONDS = 1
 SYNC_CHECK_SECONDS = 30
 CLEAN_UP_SECONDS = 60
+EXPIRY_SECONDS = 5
 
 
 class InProcessScheduler(Scheduler):
@@ -19,7 +20,7 @@ class InProcessScheduler(Scheduler):
         self.app.tasks[entry.task].apply()
 
 
-app: Celery = Celery("terrashelf", include=["cmp.tasks", "jobs.tasks", "terraform_ops.tasks"])
+app: Celery = Celery("terrashelf", include=["cmp.tasks", "jobs.tasks", "orders.tasks", "terraform_ops.tasks"])
 app.set_default()
 app.conf.update(
     # A message is only a hint, acknowledged at once: the sweeper sends again what was lost.
@@ -33,6 +34,7 @@ app.conf.update(
     beat_scheduler="cmp.celery:InProcessScheduler",
     beat_schedule={
         "sweep": {"task": "jobs.sweep", "schedule": SWEEP_SECONDS},
+        "expire": {"task": "orders.expire", "schedule": EXPIRY_SECONDS},
         "clean-up": {"task": "cmp.clean_up", "schedule": CLEAN_UP_SECONDS},
         "sync": {"task": "servers.queue_syncs", "schedule": SYNC_CHECK_SECONDS},
     },

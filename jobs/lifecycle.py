@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -20,12 +21,21 @@ from jobs.models import LEGAL_MOVES, Job, OnTimeout, Status
 
 logger = logging.getLogger(__name__)
 
+# An item's timeout is meant for an owner who is watching. An approver may be away for days.
+APPROVAL_TIME = timedelta(days=7)
+LONGEST_REASON = 1000
+
 
 def start_job(**fields: Any) -> Job:
     now = timezone.now()
     job = Job.objects.create(due_at=now, sent_at=now, **fields)
     send(job.pk)
     return job
+
+
+def hold_job(**fields: Any) -> Job:
+    """A job that gets no worker until `resume` is called on it."""
+    return Job.objects.create(status=Status.PENDING, needs_approver=True, **fields)
 
 
 def create_subjob(parent: Job, **fields: Any) -> Job:
@@ -48,12 +58,16 @@ def _publish(job_id: int) -> None:
         logger.warning("Job %s could not be sent, and will be sent again: %s", job_id, error)
 
 
+def lock_tree(job: Job) -> None:
+    # A full lock would block the foreign key checks of a worker that we are waiting for.
+    list(job.tree().select_for_update(no_key=True).values_list("pk"))
+
+
 @contextmanager
 def tree_locked(job: Job) -> Iterator[None]:
     """One change at a time to a tree of jobs, so that a cancel cannot miss a new sub-job."""
     with transaction.atomic():
-        # A full lock would block the foreign key checks of a worker that we are waiting for.
-        list(job.tree().select_for_update(no_key=True).values_list("pk"))
+        lock_tree(job)
         job.refresh_from_db()
         yield
 
@@ -79,38 +93,47 @@ def finish(job: Job, result: Finish) -> int | None:
 
 
 def pause(job: Job, request: Pause) -> None:
-    deadline = timezone.now() + request.timeout
-    _move(job, Status.PAUSED, claim="", deadline=deadline, on_timeout=request.on_timeout)
+    timeout, on_timeout = request.timeout, request.on_timeout
+    if request.needs_approver:
+        timeout, on_timeout = max(timeout, APPROVAL_TIME), OnTimeout.CANCEL
+    terms = {"deadline": timezone.now() + timeout, "on_timeout": on_timeout}
+    _move(job, Status.PAUSED, claim="", needs_approver=request.needs_approver, **terms)
     start_phase(job, "Confirm", Status.PAUSED)
 
 
-def resume_job(job: Job, by: UserProfile) -> None:
-    with _steering(job, by, "confirmed", only_if_paused=True):
-        _resume(job, f"Confirmed by {by}.")
+def decision_text(verb: str, by: UserProfile, reason: str) -> str:
+    return f"{verb} by {by}: {' '.join(reason.split())}" if reason else f"{verb} by {by}."
 
 
-def reject_job(job: Job, by: UserProfile) -> None:
+def resume_job(job: Job, by: UserProfile, reason: str = "") -> None:
+    with _steering(job, by, "confirmed", only_if_paused=True, reason=reason):
+        if not job.can_be_confirmed_by(by):
+            raise PermissionDenied(f"This plan needs an approver of {job.group} other than its owner.")
+        resume(job, decision_text("Confirmed", by, reason))
+
+
+def reject_job(job: Job, by: UserProfile, reason: str = "") -> None:
     """Unlike a cancel, this is refused once the job has been resumed."""
-    with _steering(job, by, "rejected", only_if_paused=True):
-        cancel_tree(job.root or job, f"Rejected by {by}.")
+    with _steering(job, by, "rejected", only_if_paused=True, reason=reason):
+        cancel_tree(job.root or job, decision_text("Rejected", by, reason))
 
 
-def cancel_job(job: Job, by: UserProfile) -> None:
+def cancel_job(job: Job, by: UserProfile, reason: str = "") -> None:
     """A job is one step of its tree's work, so the whole tree stops."""
-    with _steering(job, by, "cancelled", only_if_paused=False):
+    with _steering(job, by, "cancelled", only_if_paused=False, reason=reason):
         if not HANDLERS[job.type].can_be_cancelled:
             raise Refused(f"{job} cannot be cancelled. It will end shortly.")
-        cancel_tree(job.root or job, f"Cancelled by {by}.")
+        cancel_tree(job.root or job, decision_text("Cancelled", by, reason))
 
 
-def kill_job(job: Job, by: UserProfile) -> None:
+def kill_job(job: Job, by: UserProfile, reason: str = "") -> None:
     """For an engine that does not obey a cancel. What it was building may be left out of the state."""
-    with _steering(job, by, "killed", only_if_paused=False):
+    with _steering(job, by, "killed", only_if_paused=False, reason=reason):
         if job.status != Status.TO_CANCEL:
             raise Refused(f"Cancel {job} first. It is killed only if it does not stop by itself.")
         for step in job.tree().filter(status=Status.TO_CANCEL, kill_requested=False):
             Job.objects.filter(pk=step.pk).update(kill_requested=True)
-            append_log(step, f"Killed by {by}.")
+            append_log(step, decision_text("Killed", by, reason))
 
 
 def time_out(job: Job) -> None:
@@ -118,23 +141,24 @@ def time_out(job: Job) -> None:
         if job.status != Status.PAUSED or not job.deadline or job.deadline > timezone.now():
             return
         if job.on_timeout == OnTimeout.CONTINUE:
-            _resume(job, "Nobody decided by the deadline, so the job continues.")
+            resume(job, "Nobody decided by the deadline, so the job continues.")
         else:
             cancel_tree(job.root or job, "Nobody confirmed by the deadline, so the job was cancelled.")
 
 
 @contextmanager
-def _steering(job: Job, by: UserProfile, action: str, *, only_if_paused: bool) -> Iterator[None]:
+def _steering(job: Job, by: UserProfile, action: str, *, only_if_paused: bool, reason: str) -> Iterator[None]:
     if not job.can_be_steered_by(by):
         raise PermissionDenied("Only its owner, or an approver or admin of its group, can steer a job.")
     with tree_locked(job):
         if job.is_finished or (only_if_paused and job.status != Status.PAUSED):
             raise Refused(f"{job} cannot be {action}: its status is {job.status}.")
         yield
-        AuditEvent.record(by.user, f"job {action}", job)
+        AuditEvent.record(by.user, f"job {action}", job, after={"reason": reason} if reason else None)
 
 
-def _resume(job: Job, reason: str) -> None:
+def resume(job: Job, reason: str) -> None:
+    """Queue a pending or paused job whose tree is locked."""
     now = timezone.now()
     _move(job, Status.QUEUED, due_at=now, sent_at=now, deadline=None, was_resumed=True)
     end_phase(job, Status.SUCCESS)
@@ -150,7 +174,8 @@ def cancel_tree(job: Job, reason: str) -> bool:
     is_waiting = job.status == Status.RUNNING and not job.claim and not job.due_at
     subjobs_ended = [cancel_tree(subjob, reason) for subjob in job.subjobs.unfinished()]
     append_log(job, reason)
-    if job.status in (Status.QUEUED, Status.PAUSED) or (is_waiting and all(subjobs_ended)):
+    is_idle = job.status in (Status.PENDING, Status.QUEUED, Status.PAUSED)
+    if is_idle or (is_waiting and all(subjobs_ended)):
         finish(job, Finish(Status.CANCELED, reason))
         return True
     _move(job, Status.TO_CANCEL, output=reason)

@@ -10,7 +10,7 @@ from common.errors import Refused
 from common.models import AuditEvent
 from jobs.claims import Claim
 from jobs.handlers import Finish, JobHandler, Outcome, WaitFor
-from jobs.lifecycle import cancel_tree, start_job, tree_locked
+from jobs.lifecycle import cancel_tree, lock_tree, start_job, tree_locked
 from jobs.models import Job, Status
 from orders.deploying import stopped_at
 from resources.models import Lifecycle, Resource
@@ -24,46 +24,55 @@ def why_not_deletable(resource: Resource) -> str:
         return f"{resource} has already been deleted."
     if resource.lifecycle == Lifecycle.DELETING:
         return f"{resource} is already being deleted."
+    if resource.is_protected:
+        return f"{resource} is protected from deletion. Lift its protection first."
     # Filtered here, so that a list of resources can prefetch these rows.
-    for job in resource.jobs.all() if resource.lifecycle == Lifecycle.PROV else []:
-        if not job.ended and all(step.status != Status.PAUSED for step in job.descendants.all()):
+    for job in resource.jobs.all():
+        if not job.ended and not job.only_reads and not _awaits_a_person(job):
             return f"The job {job} is still running. Wait for it, or cancel it, then delete."
     return ""
+
+
+def _awaits_a_person(job: Job) -> bool:
+    return any(step.status in (Status.PENDING, Status.PAUSED) for step in (job, *job.descendants.all()))
 
 
 def delete_resource(resource: Resource, by: UserProfile) -> Job:
     if not by.controls(resource):
         raise PermissionDenied("Only its owner, or an admin of its group, can delete a resource.")
     with transaction.atomic():
-        if active := _active_job(resource):
-            with tree_locked(active):
-                _refuse_unless_deletable(resource)
-                if not active.is_finished:
-                    cancel_tree(active, f"Cancelled, because {by} deleted the resource.")
-        else:
-            _refuse_unless_deletable(resource)
-        resource.refresh_from_db()
-        # Cancelling a first plan retires the resource by itself, and leaves the job nothing to do.
-        if resource.lifecycle != Lifecycle.HISTORICAL:
-            resource.move_to(Lifecycle.DELETING)
+        job = start_deleting(resource, by, f"Cancelled, because {by} deleted the resource.")
         AuditEvent.record(by.user, "resource deleted", resource)
-        return start_job(
-            type=DeleteResource.type,
-            name=f"Delete {resource}",
-            group=resource.group,
-            owner=by,
-            resource=resource,
-        )
+        return job
 
 
-def _active_job(resource: Resource) -> Job | None:
-    return resource.jobs.filter(parent=None, ended=None).first()
-
-
-def _refuse_unless_deletable(resource: Resource) -> None:
-    resource.refresh_from_db()
+def start_deleting(resource: Resource, owner: UserProfile | None, cancel_reason: str) -> Job:
+    """For Delete and expiry, in a transaction. Jobs that wait for a person, or only read, are cancelled."""
+    # Jobs before their resource, which is the order in which a worker locks them.
+    for job in _active_jobs(resource):
+        lock_tree(job)
+    resource.lock()
     if reason := why_not_deletable(resource):
         raise Refused(reason)
+    for job in _active_jobs(resource):
+        with tree_locked(job):
+            if not job.is_finished:
+                cancel_tree(job, cancel_reason)
+    resource.refresh_from_db()
+    # Cancelling a first plan retires the resource by itself, and leaves the job nothing to do.
+    if resource.lifecycle != Lifecycle.HISTORICAL:
+        resource.move_to(Lifecycle.DELETING)
+    return start_job(
+        type=DeleteResource.type,
+        name=f"Delete {resource}",
+        group=resource.group,
+        owner=owner,
+        resource=resource,
+    )
+
+
+def _active_jobs(resource: Resource) -> list[Job]:
+    return list(Job.objects.filter(resource=resource, parent=None, ended=None))
 
 
 class DeleteResource(JobHandler):

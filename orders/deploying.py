@@ -35,7 +35,8 @@ class DeployBlueprint(JobHandler):
         return WaitFor(partial(next_item.service_item.cast().create_deploy_job, next_item, job))
 
     def finished(self, job: Job) -> None:
-        Order.objects.filter(job=job, status=OrderStatus.ACTIVE).update(status=job.status)
+        open_statuses = (OrderStatus.PENDING, OrderStatus.ACTIVE)
+        Order.objects.filter(job=job, status__in=open_statuses).update(status=job.status)
         resource = Resource.objects.get(jobs=job)
         if job.status == Status.SUCCESS:
             resource.move_to(Lifecycle.ACTIVE)

@@ -2,20 +2,23 @@
 
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import NON_FIELD_ERRORS, PermissionDenied, ValidationError
 from django.db import transaction
+from django.utils import timezone
 
 from accounts.models import Group, UserProfile
 from catalog.models import ServiceBlueprint
 from common.errors import Refused
 from common.models import AuditEvent
 from infrastructure.models import Parameter
-from jobs.lifecycle import start_job
+from jobs.lifecycle import hold_job, start_job
+from notifications.events import Event, notify
 from orders.answers import ItemRequest, OrderAnswers, read_order
 from orders.deploying import DeployBlueprint
-from orders.models import Order, OrderItem
+from orders.models import Order, OrderItem, OrderStatus
 from orders.questions import OrderQuestions
-from resources.models import Resource
+from orders.quota import OverQuota, check_order
+from resources.models import Lifecycle, Resource
 from resources.naming import name_from_template, unique_name
 from variable_maps.context import build_context
 from variable_maps.rendering import RenderError
@@ -37,6 +40,8 @@ def place_order(
     try:
         with transaction.atomic():
             return _create(Order(blueprint=blueprint, group=group, owner=owner), answers)
+    except OverQuota as error:
+        raise ValidationError({NON_FIELD_ERRORS: str(error)}) from error
     except RenderError as error:
         raise Refused(f"{blueprint} cannot be ordered with these values. {error}") from error
 
@@ -51,11 +56,16 @@ def _create(order: Order, given: OrderAnswers) -> Order:
         return {name: value for name, value in found.items() if name not in secret and value is not None}
 
     order.name, order.rate, order.parameters = f"Installation of {blueprint}", blueprint.rate, shown(shared)
+    check_order(order.group, order.rate)
+    if order.group.auto_approval:
+        order.decided = timezone.now()
+    else:
+        order.status = OrderStatus.PENDING
     order.save()
     # Where items disagree, the first one's value names the resource.
     visible = shown({name: value for found in reversed(values.values()) for name, value in found.items()})
     order.resource = _create_resource(order, asked, visible)
-    order.job = start_job(
+    order.job = (start_job if order.approved else hold_job)(
         type=DeployBlueprint.type,
         name=f"Deploy {order.resource}",
         group=order.group,
@@ -74,6 +84,8 @@ def _create(order: Order, given: OrderAnswers) -> Order:
         )
         part.item.pin(order_item, values[key], answered={*shared, *answers[key]}, secret=secret)
     AuditEvent.record(order.owner.user, "order placed", order)
+    if not order.approved:
+        notify(Event.APPROVAL_NEEDED, order)
     return order
 
 
@@ -96,5 +108,7 @@ def _create_resource(order: Order, asked: OrderQuestions, values: dict[str, Any]
         group=order.group,
         owner=order.owner,
         rate=order.rate,
+        lifecycle=Lifecycle.PROV if order.approved else Lifecycle.PENDING,
+        expires=blueprint.expiry_from(order.approved) if order.approved else None,
         attributes={name: value for name, value in values.items() if name in own_names},
     )

@@ -1,4 +1,4 @@
-"""What a group uses, and whether it may have more. Use is counted from rows, so it cannot fall out of step."""
+"""What a group uses, and whether it may have more. Use is counted afresh from rows each time."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -48,6 +48,11 @@ def resources_and_rate(group: Group) -> tuple[Allowance, Allowance]:
         Allowance("resources", used["count"], group.quota_resources),
         Allowance("a month", round(Decimal(used["rate"]), 2), group.quota_rate),
     )
+
+
+def use_by_blueprint(group: Group) -> list[dict[str, Any]]:
+    rows = counted_resources(group).values("blueprint__name")
+    return list(rows.annotate(resources=Count("pk"), total=Sum("rate")).order_by("-total", "blueprint__name"))
 
 
 def servers(group: Group) -> Allowance:

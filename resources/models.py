@@ -2,6 +2,7 @@ from typing import Any
 
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from accounts.models import Group, GroupOwnedQuerySet, UserProfile
 from catalog.models import ResourceType, ServiceBlueprint, ServiceItem
@@ -76,6 +77,14 @@ class Resource(HasAttributes, GlobalIdModel):
 
     def get_absolute_url(self) -> str:
         return reverse("resource", args=[self.global_id])
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.expires is not None and self.expires <= timezone.now()
+
+    def lock(self) -> None:
+        """Read it afresh, and keep others from changing it until the transaction ends."""
+        self.refresh_from_db(from_queryset=Resource.objects.select_for_update(no_key=True))
 
     def move_to(self, lifecycle: Lifecycle) -> None:
         sources = [source for source, targets in LEGAL_MOVES.items() if lifecycle in targets]

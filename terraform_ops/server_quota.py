@@ -4,9 +4,7 @@ from accounts.models import Group
 from orders.quota import reserve
 from resources.models import Server
 from terraform_ops.models import Deployment, Run
-from tfengine.servers import _AWS_TYPES, _AZURE_TYPES
-
-SERVER_TYPES = (*_AWS_TYPES, *_AZURE_TYPES)
+from tfengine.servers import SERVER_TYPES
 
 
 def has_server_quota(deployment: Deployment) -> bool:

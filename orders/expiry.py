@@ -1,0 +1,60 @@
+"""Warn before a resource expires, then delete it. Dates live in rows, so any number of beats may run this."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from common.errors import Refused
+from common.models import AuditEvent
+from jobs.models import Job
+from notifications.events import Event, notify
+from orders.deleting import start_deleting
+from resources.models import Lifecycle, Resource
+
+logger = logging.getLogger(__name__)
+
+WARNING_AHEAD = timedelta(days=3)
+
+
+def act_on_expiry() -> None:
+    now = timezone.now()
+    for resource in _mortal().filter(expires__lte=now).exclude(expired_for=F("expires")):
+        try:
+            # Refused while a job is running on it, and so left for a later round.
+            with suppress(Refused):
+                _expire(resource, resource.expires)
+        except Exception:  # One resource must not keep the others alive.
+            logger.exception("%s could not be expired, and will be tried again", resource.global_id)
+    near = _mortal().filter(expires__gt=now, expires__lte=now + WARNING_AHEAD)
+    for resource in near.exclude(warned_for=F("expires")):
+        # A short life is warned about when half of it is over, rather than as it starts.
+        if resource.expires - now <= now - resource.created:
+            _warn(resource)
+
+
+def _mortal() -> Any:
+    resources = Resource.objects.filter(parent_resource=None, is_protected=False).order_by("expires")
+    return resources.exclude(lifecycle__in=(Lifecycle.DELETING, Lifecycle.HISTORICAL))
+
+
+@transaction.atomic
+def _expire(resource: Resource, expires: datetime) -> None:
+    job = start_deleting(resource, resource.owner, "Cancelled, because the resource expired.")
+    # Checked last, since a job's lock is always taken before its resource's. A refusal undoes the start.
+    unchanged = Resource.objects.filter(pk=resource.pk, expires=expires).exclude(expired_for=expires)
+    if not unchanged.update(expired_for=expires):
+        raise Refused(f"{resource} has been extended, or has already expired.")
+    AuditEvent.record(None, "resource expired", resource, before={"expires": expires})
+    Job.objects.filter(pk=job.pk).update(name=f"Delete {resource}, which has expired")
+
+
+@transaction.atomic
+def _warn(resource: Resource) -> None:
+    unchanged = Resource.objects.filter(pk=resource.pk, expires=resource.expires)
+    if unchanged.exclude(warned_for=F("expires")).update(warned_for=resource.expires):
+        notify(Event.EXPIRY_NEAR, resource)
