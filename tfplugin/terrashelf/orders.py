@@ -138,7 +138,7 @@ def _deadline(state: State) -> float:
 
 def _ended(api: Api, order_id: str) -> Reply | None:
     report = api.get(f"orders/{order_id}/status/")
-    return None if report["status"] == "ACTIVE" else report
+    return None if report["status"] in ("PENDING", "ACTIVE") else report
 
 
 def _results(api: Api, order: Reply) -> State:
