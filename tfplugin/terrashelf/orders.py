@@ -157,7 +157,7 @@ def _results(api: Api, order: Reply) -> State:
 
 def _delete(api: Api, order_id: str, deadline: float) -> None:
     order = api.get(f"orders/{order_id}/")
-    if order["status"] == "ACTIVE":
+    if order["status"] in ("PENDING", "ACTIVE"):
         api.post(f"orders/{order_id}/cancel/", {})
         api.wait(lambda: _ended(api, order_id), deadline, f"Cancelling the order {order_id}")
     href = order["_links"]["resource"]["href"]
