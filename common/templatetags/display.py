@@ -13,9 +13,9 @@ register = Library()
 
 _TONES = {
     "good": ("SUCCESS", "READY", "POWERON"),
-    "bad": ("FAILURE", "FAILED", "PROVFAILED", "DELETEFAILED", "MISSING"),
-    "busy": ("RUNNING", "QUEUED", "PENDING", "PROV", "DELETING", "TO_CANCEL"),
-    "waiting": ("PAUSED",),
+    "bad": ("FAILURE", "FAILED", "PROVFAILED", "DELETEFAILED", "MISSING", "DENIED"),
+    "busy": ("RUNNING", "QUEUED", "PROV", "DELETING", "TO_CANCEL"),
+    "waiting": ("PAUSED", "PENDING"),
 }
 
 
