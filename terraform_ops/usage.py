@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import models, transaction
 
 from accounts.administering import require_admin, save_object
+from accounts.changes import record_change, snapshot
 from accounts.models import Group, UserProfile
 from accounts.users import check_another_admin_remains
 from catalog.models import BlueprintParameter, ItemEnvironment, ServiceItem
