@@ -13,7 +13,7 @@ from accounts.models import Group, UserProfile
 from accounts.users import check_another_admin_remains
 from catalog.models import BlueprintParameter, ItemEnvironment, ServiceItem
 from common.errors import Refused
-from common.models import AuditEvent, GlobalIdModel
+from common.models import GlobalIdModel
 from infrastructure.models import Environment, Parameter
 from terraform_ops.publishing import Item
 from variable_maps.context import OBJECT_NAMES
