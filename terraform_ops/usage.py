@@ -61,7 +61,7 @@ def delete_object(instance: GlobalIdModel, by: UserProfile) -> None:
             check_another_admin_remains(instance.user)
         if uses := uses_of(instance):
             raise Refused(f"{instance} cannot be deleted. It is still used by {_listed(uses)}.")
-        AuditEvent.record(by.user, "deleted", instance)
+        record_change(by.user, "deleted", instance, snapshot(instance), {})
         try:
             (instance.user if isinstance(instance, UserProfile) else instance).delete()
         except models.ProtectedError as error:  # By history that has no page of its own.
