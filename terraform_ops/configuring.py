@@ -27,7 +27,7 @@ def change_global_version(name: str, by: UserProfile) -> list[Job]:
             raise Refused(str(error)) from error
         if name == previous:
             return []
-        _record_setting(by, "global version changed", name)
+        _record_setting(by, "global version changed", name, "default_engine", previous, name)
         return _prepare_again(Q(version=""), by)
 
 
