@@ -38,7 +38,8 @@ def set_operations_enabled(is_enabled: bool, by: UserProfile) -> None:
             pk=SiteSettings.load().pk, terraform_operations_enabled=not is_enabled
         )
         if row.update(terraform_operations_enabled=is_enabled):
-            _record_setting(by, "turned on" if is_enabled else "turned off", "Terraform Operation build item")
+            action, subject = "turned on" if is_enabled else "turned off", "Terraform Operation build item"
+            _record_setting(by, action, subject, "terraform_operations_enabled", not is_enabled, is_enabled)
 
 
 def save_repository(repository: Repository, by: UserProfile) -> list[Job]:
