@@ -60,7 +60,5 @@ def _prepare_again(which: Q, by: UserProfile) -> list[Job]:
     return [prepare_in_background(item, by) for item in Item.objects.filter(which, blueprint__isnull=False)]
 
 
-def _record_setting(by: UserProfile, action: str, subject: str) -> None:
-    AuditEvent.objects.create(
-        user=by.user, username=by.username, action=action, subject_id="settings", subject_name=subject
-    )
+def _record_setting(by: UserProfile, action: str, subject: str, name: str, old: object, new: object) -> None:
+    AuditEvent.record(by.user, action, subject, {name: old}, {name: new})
