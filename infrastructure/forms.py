@@ -36,9 +36,26 @@ class _ParameterHolderForm(WorkflowModelForm):
 
 
 class GroupForm(_ParameterHolderForm):
+    layout = {
+        "": ("name", "description", "parameters"),
+        "Approval and quota": ("auto_approval", "quota_resources", "quota_servers", "quota_rate"),
+    }
+
     class Meta:
         model = Group
-        fields = ("name", "description")
+        fields = ("name", "description", "auto_approval", "quota_resources", "quota_servers", "quota_rate")
+        labels = {
+            "auto_approval": "Approve orders automatically",
+            "quota_resources": "Most resources",
+            "quota_servers": "Most servers",
+            "quota_rate": "Highest monthly rate",
+        }
+        help_texts = {
+            "auto_approval": "When off, each order, update and upgrade waits for an approver other than its owner.",
+            "quota_resources": "Each order makes one. Empty is no limit.",
+            "quota_servers": "Checked against each plan, before it is applied. Empty is no limit.",
+            "quota_rate": "For all its resources together. Empty is no limit.",
+        }
 
 
 class EnvironmentForm(_ParameterHolderForm):
