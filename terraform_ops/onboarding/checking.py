@@ -22,7 +22,7 @@ from terraform_ops.handlers import TerraformDeploy
 from terraform_ops.models import Deployment, Onboarding, Run
 from terraform_ops.onboarding.inputs import cleaned, missing_names, parameters_of, pin_values
 from terraform_ops.parsing import parse_state
-from terraform_ops.running import Cancelled, Runner
+from terraform_ops.planning import Cancelled, Checker
 from tfengine.errors import TerraformError
 from tfengine.masking import Redactor
 from tfengine.states import State
