@@ -87,20 +87,6 @@ def supply_values(part: Resource, given: dict[str, Any], by: UserProfile) -> Job
         return start_check(deployment, by)
 
 
-class _Planner(Runner):
-    @property
-    def workspace(self) -> Workspace:
-        shared = super().workspace
-        return replace(shared, root=shared.root.with_name(self.job.global_id))
-
-    def plan(self) -> None:
-        try:
-            self._take_over_workspace()
-            self._plan(self._set_up())
-        finally:
-            self.workspace.remove()
-
-
 class CheckOnboarded(JobHandler):
     type = "check_onboarded"
     label = "Check Onboarded State"
