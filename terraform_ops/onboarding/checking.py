@@ -98,7 +98,7 @@ class CheckOnboarded(JobHandler):
         if not settled.exists():
             return Finish(Status.CANCELED, "The resource was deleted in the meantime.")
         try:
-            _Planner(run, claim).plan()
+            Checker(run, claim).check()
         except Cancelled:
             return Finish(Status.CANCELED)
         except (TerraformError, RenderError) as error:
