@@ -44,7 +44,7 @@ def start_check(deployment: Deployment, by: UserProfile) -> Job:
         owner=by,
         resource=deployment.resource,
     )
-    Run.objects.create(deployment=deployment, job=job, is_active=False)
+    Run.objects.create(deployment=deployment, job=job, kind=Run.Kind.PREVIEW, is_active=False)
     Onboarding.objects.filter(deployment=deployment).update(job=job)
     return job
 
