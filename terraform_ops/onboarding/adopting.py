@@ -149,32 +149,10 @@ def _pin(given: ItemState, prepared: PreparedSource, resource: Resource, state: 
     variable_map = completed_map(item.merged_map()[0], prepared.module)
     wanted = parameters_of(variable_map, prepared.module)
     defaults = {one.name: one.default if only_option(one) is None else only_option(one) for one in wanted}
-    stronger = {*item.predefined_parameters(environment), *blueprint_values(item)}
-    deployment = Deployment(
-        item=item,
-        name=f"State for {item} from {item.blueprint}",
-        group=group,
-        environment=environment,
-        resource_handler=environment.resource_handler,
-        prepared=prepared,
-        commit=item.commit,
-        engine=prepared.engine,
-        variable_map=variable_map,
-        context=build_context(
-            parameters=defaults | preset_values(item, group, environment),
-            group=group,
-            environment=environment,
-            owner=resource.owner,
-            blueprint=item.blueprint,
-            resource=resource,
-        ),
-        secret_names=sorted(resource.secret_attributes or {}),
-        inherited_names=sorted({*group.parameters, *environment.parameters} - stronger),
-        confirm_plan=item.confirm_plan,
-        timeout=timedelta(minutes=float(item.timeout)),
-        on_timeout=item.on_timeout,
-        was_applied=True,
-    )
+    deployment = new_deployment(item, resource, environment, defaults | preset_values(item, group, environment))
+    deployment.variable_map, deployment.secret_names = variable_map, sorted(resource.secret_attributes or {})
+    deployment.was_applied = deployment.is_engine_settled = True
+    deployment.engine = prepared.engine
     values = cleaned(resource.all_attributes(), wanted) | cleaned(given.parameters or {}, wanted)
     pin_values(deployment, values, state)
     deployment.save()
