@@ -16,7 +16,7 @@ from infrastructure.models import Environment
 from jobs.models import Job
 from resources.models import Lifecycle, Resource
 from resources.naming import unique_name
-from terraform_ops.deployments import create_sub_resource
+from terraform_ops.deployments import create_sub_resource, new_deployment
 from terraform_ops.models import Deployment, Onboarding, PreparedSource, TerraformOperationBlueprintItem
 from terraform_ops.onboarding.checking import start_check
 from terraform_ops.onboarding.inputs import (
