@@ -55,6 +55,8 @@ class UserProfile(GlobalIdModel):
     ID_PREFIX = "USR"
 
     user = models.OneToOneField(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="profile")
+    # Sign-in tokens carry it, so those from before a deactivation stay dead.
+    times_deactivated = models.PositiveIntegerField(default=0, db_default=0, editable=False)
 
     class Meta:
         ordering = ["user__username"]
