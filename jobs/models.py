@@ -38,7 +38,14 @@ class OnTimeout(models.TextChoices):
     CANCEL = "cancel", "Cancel"
 
 
+# Filled as handlers are registered.
+UNLISTED_TYPES: set[str] = set()
+
+
 class JobQuerySet(GroupOwnedQuerySet):
+    def visible_to(self, profile: UserProfile) -> Any:
+        return super().visible_to(profile).exclude(type__in=UNLISTED_TYPES)
+
     def unfinished(self) -> Any:
         return self.filter(status__in=LEGAL_MOVES)
 
