@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from jobs.models import Job, Status
+from jobs.models import UNLISTED_TYPES, Job, Status
 
 if TYPE_CHECKING:
     from jobs.claims import Claim
