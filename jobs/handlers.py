@@ -42,6 +42,8 @@ class JobHandler:
     type: str
     label: str
     can_be_cancelled = True
+    # False for jobs that another page accounts for.
+    is_listed = True
     # A template that the job page shows above the log, rendered with `panel_context`.
     panel_template = ""
 
