@@ -64,6 +64,15 @@ class JobHandler:
 
 HANDLERS: dict[str, JobHandler] = {}
 
+# Each is called in the transaction in which a job pauses or ends, and must not raise.
+LISTENERS: list[Callable[[Job], None]] = []
+
 
 def register(*handlers: JobHandler) -> None:
     HANDLERS.update({handler.type: handler for handler in handlers})
+    UNLISTED_TYPES.update(handler.type for handler in handlers if not handler.is_listed)
+
+
+def tell_listeners(job: Job) -> None:
+    for listener in LISTENERS:
+        listener(job)
