@@ -15,7 +15,7 @@ from django.utils import timezone
 from accounts.models import UserProfile
 from common.errors import Refused
 from common.models import AuditEvent
-from jobs.handlers import HANDLERS, Finish, Pause
+from jobs.handlers import HANDLERS, Finish, Pause, tell_listeners
 from jobs.log import append_log, end_phase, start_phase
 from jobs.models import LEGAL_MOVES, Job, OnTimeout, Status
 
