@@ -88,6 +88,7 @@ def finish(job: Job, result: Finish) -> int | None:
     _move(job, result.status, ended=now, claim="", due_at=None, deadline=None, **texts)
     end_phase(job, result.status)
     HANDLERS[job.type].finished(job)
+    tell_listeners(job)
     Job.objects.filter(pk=job.parent_id or 0).update(due_at=now, sent_at=now)
     return job.parent_id
 
