@@ -100,6 +100,7 @@ def pause(job: Job, request: Pause) -> None:
     terms = {"deadline": timezone.now() + timeout, "on_timeout": on_timeout}
     _move(job, Status.PAUSED, claim="", needs_approver=request.needs_approver, **terms)
     start_phase(job, "Confirm", Status.PAUSED)
+    tell_listeners(job)
 
 
 def decision_text(verb: str, by: UserProfile, reason: str) -> str:
