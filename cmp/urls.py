@@ -8,6 +8,7 @@ urlpatterns = [
     path("api/v3/cmp/", include("api.urls")),
     path("", RedirectView.as_view(pattern_name="catalog"), name="home"),
     path("", include("cmp.admin_urls")),
+    path("", include("cmp.blueprint_zips.urls")),
     path("", include("accounts.urls")),
     path("", include("catalog.urls")),
     path("", include("resources.urls")),
