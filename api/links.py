@@ -30,6 +30,9 @@ _COLLECTIONS = {
     "SVR": "servers",
     "TOK": "apiTokens",
     "USR": "users",
+    "NTF": "notifications",
+    "ROM": "roleMappings",
+    "WHK": "webhooks",
 }
 
 Link = dict[str, str]
