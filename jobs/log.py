@@ -17,7 +17,7 @@ def append_log(job: Job, text: str) -> None:
         return
     # PostgreSQL cannot store NUL.
     text = text.replace("\0", "").removesuffix("\n") + "\n"
-    with transaction.atomic():
+    with transaction.atomic(savepoint=False):
         row = Job.objects.filter(pk=job.pk)
         row.update(log_size=F("log_size") + len(text))
         job.log_size = row.values_list("log_size", flat=True).get()
@@ -50,7 +50,7 @@ def read_plain_log(job: Job, offset: int, end: int) -> Iterator[str]:
 
 
 def start_phase(job: Job, name: str, status: Status = Status.RUNNING) -> None:
-    with transaction.atomic():
+    with transaction.atomic(savepoint=False):
         end_phase(job, Status.SUCCESS)
         Phase.objects.create(job=job, name=name, status=status, started=timezone.now())
 

@@ -3,7 +3,6 @@
 import fcntl
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,9 @@ from tfengine import supervisor
 from tfengine.sandbox import Sandbox
 
 _READ_SIZE = 1 << 20
+_POLL_SECONDS = 0.05
+# By directory, the threads that wait for supervisors which this process started.
+_reapers: dict[Path, threading.Thread] = {}
 
 
 @dataclass(frozen=True)
@@ -29,24 +31,30 @@ class Process:
         (self.directory / supervisor.OUTPUT).touch()
         # Not in the working directory: providers put sockets here, whose paths must be short.
         scratch = tempfile.mkdtemp(prefix="ts-")
+        (self.directory / supervisor.SCRATCH).symlink_to(scratch)
         sandbox = sandbox.allowing(readable=[Path(command[0])], writable=[Path(scratch)])
         with (self.directory / supervisor.LOCK).open("w") as lock, sandbox.ruleset() as ruleset:
             # The supervisor and the engine inherit the lock, so it is held exactly while either lives.
             fcntl.flock(lock, fcntl.LOCK_EX)
-            descriptors = [lock.fileno(), supervisor.NO_RULESET if ruleset is None else ruleset]
+            ruleset_id = supervisor.NO_RULESET if ruleset is None else ruleset
             launcher = [sys.executable, "-I", "-S", supervisor.__file__]
             child = subprocess.Popen(
-                [*launcher, str(self.directory), *map(str, descriptors), scratch, *command],
+                [*launcher, str(self.directory), str(ruleset_id), scratch, *command],
                 cwd=cwd,
                 env={**environment, "TMPDIR": scratch},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                pass_fds=[descriptor for descriptor in descriptors if descriptor >= 0],
+                pass_fds=[lock.fileno()] if ruleset is None else [lock.fileno(), ruleset],
                 start_new_session=True,
                 umask=0o077,
             )
-        threading.Thread(target=child.wait, daemon=True).start()  # Leaves no zombie.
+        reaper = _reapers[self.directory] = threading.Thread(target=self._reap, args=[child], daemon=True)
+        reaper.start()
+
+    def _reap(self, child: subprocess.Popen[bytes]) -> None:
+        child.wait()
+        _reapers.pop(self.directory, None)
 
     @property
     def exit_code(self) -> int | None:
@@ -64,23 +72,32 @@ class Process:
         """True once the command has ended."""
         deadline = time.monotonic() + timeout
         while self.is_running:
-            if time.monotonic() >= deadline:
+            if (left := deadline - time.monotonic()) <= 0:
                 return False
-            time.sleep(0.01)
+            # Our own supervisor's exit ends the pause at once. An adopted one can only be polled.
+            reaper = _reapers.get(self.directory)
+            pause = reaper.join if reaper and reaper.is_alive() else time.sleep
+            pause(min(left, _POLL_SECONDS))
+        self.remove_abandoned_scratch()
         return True
+
+    def remove_abandoned_scratch(self) -> None:
+        """A supervisor removes the temporary directory itself, unless it was killed."""
+        if not self.is_running and self.exit_code is None:
+            with suppress(FileNotFoundError):
+                shutil.rmtree((self.directory / supervisor.SCRATCH).readlink(), ignore_errors=True)
 
     def stop(self) -> None:
         """Ask for one SIGTERM, however often this is called."""
         (self.directory / supervisor.STOP).touch()
         if engine_id := self._unsupervised_engine():
-            supervisor.terminate_once(self.directory, engine_id)
+            supervisor.terminate_once(str(self.directory), engine_id)
 
     def kill(self) -> None:
         self.stop()
         (self.directory / supervisor.KILL).touch()
         if engine_id := self._unsupervised_engine():
-            with suppress(ProcessLookupError):
-                os.killpg(engine_id, signal.SIGKILL)
+            supervisor.kill_group(engine_id)
 
     def _unsupervised_engine(self) -> int | None:
         link = self.directory / supervisor.ENGINE_ID
@@ -102,7 +119,15 @@ class Process:
             return b""
         return data if to_end else data[: data.rfind(b"\n") + 1]
 
+    def tail(self) -> str:
+        """The last megabyte or less, in whole lines. An engine prints its errors last."""
+        with (self.directory / supervisor.OUTPUT).open("rb") as output:
+            if output.seek(max(0, output.seek(0, os.SEEK_END) - _READ_SIZE)):
+                output.readline()
+            return output.read().decode(errors="replace")
+
     def output(self) -> str:
+        """All of it, in memory. For a log, which has no limit, use `read` or `tail`."""
         return (self.directory / supervisor.OUTPUT).read_text(encoding="utf-8", errors="replace")
 
 

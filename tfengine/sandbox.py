@@ -26,6 +26,7 @@ _EVERYTHING = (1 << 15) - 1
 _FOR_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 _KNOWN_TO_VERSION = {1: (1 << 13) - 1, 2: (1 << 14) - 1}
 _SCOPE_SIGNALS, _SCOPES_SINCE = 2, 6
+_LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,13 @@ class Sandbox:
 
     def _rules(self) -> Iterator[tuple[Path, int]]:
         certificates = [os.environ[name] for name in _CERTIFICATE_VARIABLES if os.environ.get(name)]
-        private = [path.resolve() for path in self.private]
+        private = {path.resolve() for path in self.private}
+        holders = {parent for path in private for parent in path.parents}
         readable = [*map(Path, (*SYSTEM_PATHS, *certificates)), *self.readable]
         writable = [*map(Path, _DEVICES), *self.writable]
         for paths, access in ((readable, _READ), (writable, _EVERYTHING)):
             for path in paths:
-                yield from ((part, access) for part in _around(path.resolve(), private))
+                yield from ((part, access) for part in _around(path.resolve(), private, holders))
         # Scripts write to /tmp by name. What others keep there is not theirs to read.
         yield from ((path, _EVERYTHING & ~_READ) for path in temporary_directories())
 
@@ -81,16 +83,16 @@ def landlock_version() -> int:
         return 0
 
 
-def _around(path: Path, private: list[Path]) -> Iterator[Path]:
+def _around(path: Path, private: set[Path], holders: set[Path]) -> Iterator[Path]:
     """Landlock can only allow, so a directory that holds something private is allowed piece by piece."""
     if path in private:
         return
-    if not any(path in hidden.parents for hidden in private):
+    if path not in holders:
         yield path
         return
     for child in path.glob("*"):
         if not child.is_symlink():
-            yield from _around(child, private)
+            yield from _around(child, private, holders)
 
 
 def _add_rule(ruleset: int, path: Path, access: int) -> None:
@@ -107,7 +109,7 @@ def _add_rule(ruleset: int, path: Path, access: int) -> None:
 
 def _call(number: int, *arguments: int | bytes | None) -> int:
     values = [ctypes.c_long(value) if isinstance(value, int) else value for value in (number, *arguments)]
-    result = ctypes.CDLL(None, use_errno=True).syscall(*values)
+    result = _LIBC.syscall(*values)
     if result < 0:
         raise OSError(ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}")
     return result

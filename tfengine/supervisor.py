@@ -1,29 +1,30 @@
 """Owns one engine command, so that the command outlives the worker that asked for it.
 
-Run as a script: supervisor.py DIRECTORY LOCK_FD RULESET_FD SCRATCH PROGRAM [ARGUMENT ...]. It starts for
-every command, so it imports only the standard library. Requests and results are files in DIRECTORY,
-which any later worker on this host can use.
+Run as a script: supervisor.py DIRECTORY RULESET_FD SCRATCH PROGRAM [ARGUMENT ...]. Requests and
+results are files in DIRECTORY, which any later worker on this host can use.
+
+Every command waits for these imports. `subprocess`, `pathlib`, `contextlib` and `signal` would double the
+time to start, so this file does without them.
 """
 
+import _signal as signal  # type: ignore[import-not-found]
 import ctypes
 import fcntl
 import os
-import signal
-import subprocess
 import sys
-import threading
-import time
-from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 OUTPUT, EXIT_CODE, LOCK, STOP, KILL = "output", "exit-code", "lock", "stop", "kill"
-ENGINE_ID, SUPERVISOR_LOCK, SIGNALLED = "engine-id", "supervisor-lock", "signalled"
+ENGINE_ID, SUPERVISOR_LOCK, SIGNALLED, SCRATCH = "engine-id", "supervisor-lock", "signalled", "scratch"
 NO_RULESET = -1
 _SET_NO_NEW_PRIVILEGES, _LANDLOCK_RESTRICT_SELF = 38, 446
+_LOOK_SECONDS = 0.1
 
 
-def confine(ruleset: int | None) -> Callable[[], None] | None:
+def confine(ruleset: int | None) -> "Callable[[], None] | None":
     """A `preexec_fn` that puts the child under a ruleset from `Sandbox.ruleset`."""
     if ruleset is None or ruleset == NO_RULESET:
         return None
@@ -39,63 +40,97 @@ def confine(ruleset: int | None) -> Callable[[], None] | None:
     return restrict
 
 
-def terminate_once(directory: Path, engine_id: int) -> None:
+def terminate_once(directory: str, engine_id: int) -> None:
     """A second SIGTERM would make the engine quit without saving its state."""
-    with suppress(FileExistsError, ProcessLookupError):
-        (directory / SIGNALLED).touch(exist_ok=False)
+    try:
+        os.close(os.open(f"{directory}/{SIGNALLED}", os.O_CREAT | os.O_EXCL, 0o600))
         os.kill(engine_id, signal.SIGTERM)
+    except (FileExistsError, ProcessLookupError):
+        return
 
 
-def _obey_requests(directory: Path, engine: subprocess.Popen[bytes], signalled: threading.Event) -> None:
-    while not (directory / STOP).exists() and not signalled.wait(0.1):
-        pass
-    terminate_once(directory, engine.pid)
-    while not (directory / KILL).exists():
-        time.sleep(0.1)
-    with suppress(ProcessLookupError):
-        os.killpg(engine.pid, signal.SIGKILL)
+def kill_group(engine_id: int) -> None:
+    try:
+        os.killpg(engine_id, signal.SIGKILL)
+    except ProcessLookupError:
+        return
 
 
-def _supervise(directory: Path, lock: int, ruleset: int, command: list[str]) -> int:
-    signalled = threading.Event()
+def _become_engine(directory: str, ruleset: int, command: list[str]) -> None:
+    try:
+        # A file, not a pipe: an engine dies at its next write to a pipe that nobody reads.
+        output = os.open(f"{directory}/{OUTPUT}", os.O_WRONLY | os.O_APPEND)
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        os.setpgid(0, 0)
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        if restrict := confine(ruleset):
+            restrict()
+            os.close(ruleset)
+        os.execv(command[0], command)
+    except OSError as error:
+        os.write(2, os.fsencode(f"Could not start {command[0]}: {error}\n"))
+    finally:
+        os._exit(127)
+
+
+def _start(directory: str, ruleset: int, command: list[str]) -> int:
+    """Returns once the child is the engine, so that no signal for the engine reaches Python instead."""
+    reader, closed_by_exec = os.pipe()
+    if not (engine_id := os.fork()):
+        _become_engine(directory, ruleset, command)
+    os.close(closed_by_exec)
+    os.read(reader, 1)
+    return engine_id
+
+
+def _supervise(directory: str, ruleset: int, command: list[str]) -> int:
+    received: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda *_: signalled.set())
-    # A file, not a pipe: an engine dies at its next write to a pipe that nobody reads.
-    with (directory / OUTPUT).open("ab") as output:
-        try:
-            engine = subprocess.Popen(
-                command,
-                stdout=output,
-                stderr=output,
-                pass_fds=[lock],
-                process_group=0,
-                preexec_fn=confine(ruleset),
-            )
-        except (OSError, subprocess.SubprocessError) as error:
-            output.write(f"Could not start {command[0]}: {error}\n".encode())
-            return 127
+        signal.signal(number, lambda number, _: received.append(number))
+    engine_id = _start(directory, ruleset, command)
     # Held until we die, which tells a worker to signal the engine itself.
-    fcntl.flock(os.open(directory / SUPERVISOR_LOCK, os.O_CREAT | os.O_WRONLY), fcntl.LOCK_EX)
-    (directory / ENGINE_ID).symlink_to(str(engine.pid))
-    threading.Thread(target=_obey_requests, args=(directory, engine, signalled), daemon=True).start()
-    exit_code = engine.wait()
+    fcntl.flock(os.open(f"{directory}/{SUPERVISOR_LOCK}", os.O_CREAT | os.O_WRONLY, 0o600), fcntl.LOCK_EX)
+    os.symlink(str(engine_id), f"{directory}/{ENGINE_ID}")
+
+    def obey_requests(*_: object) -> None:
+        try:
+            if os.path.exists(f"{directory}/{KILL}"):
+                kill_group(engine_id)
+            elif received or os.path.exists(f"{directory}/{STOP}"):
+                terminate_once(directory, engine_id)
+        except OSError:
+            return  # The disk may be full. We must live to record the exit code, and can try again.
+
+    signal.signal(signal.SIGALRM, obey_requests)
+    signal.setitimer(signal.ITIMER_REAL, _LOOK_SECONDS, _LOOK_SECONDS)
+    exit_code = os.waitstatus_to_exitcode(os.waitpid(engine_id, 0)[1])
+    signal.signal(signal.SIGALRM, signal.SIG_IGN)
     if exit_code < 0:
         # Providers and scripts outlive a killed engine, and would go on building unrecorded.
-        with suppress(ProcessLookupError):
-            os.killpg(engine.pid, signal.SIGKILL)
+        kill_group(engine_id)
     return exit_code
 
 
-def main() -> None:
-    directory, lock, ruleset, scratch, *command = sys.argv[1:]
+def _remove(scratch: str) -> None:
     try:
-        exit_code = _supervise(Path(directory), int(lock), int(ruleset), command)
-        # A link's target needs no disk block, so this works on a full disk too.
-        Path(directory, EXIT_CODE).symlink_to(str(exit_code))
-    finally:
-        import shutil  # Only now, off the path of a waiting worker.
+        os.rmdir(scratch)
+    except OSError:
+        import shutil
 
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def main() -> None:
+    directory, ruleset, scratch, *command = sys.argv[1:]
+    try:
+        exit_code = _supervise(directory, int(ruleset), command)
+        # A link's target needs no disk block, so this works on a full disk too.
+        os.symlink(str(exit_code), f"{directory}/{EXIT_CODE}")
+    finally:
+        _remove(scratch)
+    os._exit(0)  # The worker is waiting, and there is nothing for Python to tidy.
 
 
 if __name__ == "__main__":
