@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 SENSITIVE = "(sensitive)"
@@ -13,6 +14,8 @@ _SHORTEST_SECRET = 4
 _SHORTEST_LINE = 12
 _SHORTEST_PIECE = 5
 _SHORTEST_LEAF = 8
+# One pattern tries every secret at every place, so with more than this an index is quicker.
+_MOST_IN_ONE_PATTERN = 100
 # Diagnostics are wrapped at spaces, inside a coloured box.
 _WRAPPED_SPACE = r"(?: |\n(?:\x1b\[[0-9;]*m|[│ ])*)"
 _JSONENCODE_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&"}
@@ -23,12 +26,12 @@ class Redactor:
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
-        longest_first = sorted(self._spellings, key=len, reverse=True)
-        patterns = (_WRAPPED_SPACE.join(map(re.escape, text.split(" "))) for text in longest_first)
-        self._pattern = re.compile("|".join(patterns)) if longest_first else None
+        self._index = _Index(self._spellings) if len(self._spellings) > _MOST_IN_ONE_PATTERN else None
+        self._pattern = None if self._index else _pattern_for(self._spellings)
 
     def text(self, text: str) -> str:
-        return self._pattern.sub(SENSITIVE, text) if self._pattern else text
+        pattern = _pattern_for(self._index.suspects_in(text)) if self._index else self._pattern
+        return pattern.sub(SENSITIVE, text) if pattern else text
 
     def piece(self, text: str) -> str:
         """For a script's output, which the engine cuts wherever a read ended, even inside a secret."""
@@ -43,15 +46,54 @@ class Redactor:
         return text
 
     def value(self, value: Any) -> Any:
-        if self._pattern is None:
-            return value
-        if isinstance(value, dict):
-            return {self.text(key): self.value(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.value(item) for item in value]
+        return self._value(value, self.text) if self._spellings else value
+
+    def values(self, values: Iterable[Any]) -> list[Any]:
+        """Quicker than `value` for each, where they repeat their keys and texts."""
+        redact = cache(self.text)
+        return [self._value(value, redact) if self._spellings else value for value in values]
+
+    def _value(self, value: Any, redact: Callable[[str], str]) -> Any:
         if isinstance(value, str):
-            return self.text(value)
+            return redact(value)
+        if isinstance(value, dict):
+            return {redact(key): self._value(item, redact) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._value(item, redact) for item in value]
         return SENSITIVE if _is_number(value) and str(value) in self._spellings else value
+
+
+class _Index:
+    """Finds which of many secrets a text may hold, in a time that does not grow with their number."""
+
+    def __init__(self, spellings: set[str]) -> None:
+        self._by_word: dict[str, list[str]] = {}
+        self._lengths: dict[str, set[int]] = {}
+        self._of_short_words: list[str] = []
+        for spelling in spellings:
+            # Wrapping changes only the spaces, so each word is there as it is.
+            word = max(spelling.split(" "), key=len)
+            if len(word) < _SHORTEST_SECRET:
+                self._of_short_words.append(spelling)
+            else:
+                self._by_word.setdefault(word, []).append(spelling)
+                self._lengths.setdefault(word[:_SHORTEST_SECRET], set()).add(len(word))
+
+    def suspects_in(self, text: str) -> set[str]:
+        suspects = set(self._of_short_words)
+        for start in range(len(text)):
+            for length in self._lengths.get(text[start : start + _SHORTEST_SECRET], ()):
+                suspects.update(self._by_word.get(text[start : start + length], ()))
+        return suspects
+
+
+def _pattern_for(spellings: set[str]) -> re.Pattern[str] | None:
+    if not spellings:
+        return None
+    longest_first = sorted(spellings, key=len, reverse=True)
+    return re.compile(
+        "|".join(_WRAPPED_SPACE.join(map(re.escape, text.split(" "))) for text in longest_first)
+    )
 
 
 def _spellings(secret: str) -> Iterator[str]:

@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from tfengine.errors import StateError
@@ -87,7 +88,7 @@ class State:
         return self._hide(plan_marks, secrets)[0]
 
     def _hide(self, plan_marks: dict[str, Any], secrets: Iterable[str]) -> tuple["State", set[str]]:
-        document = json.loads(json.dumps(self.document))
+        document = _editable_copy(self.document)
         outputs = (document.get("outputs") or {}).values()
         instances = [(address, instance) for address, _, instance in _walk(document)]
         hidden = set(secrets)
@@ -106,8 +107,9 @@ class State:
         redactor = Redactor(hidden - {SENSITIVE})
         for output in outputs:
             output["value"] = redactor.value(output["value"])
-        for _, instance in instances:
-            instance["attributes"] = redactor.value(instance["attributes"])
+        redacted = redactor.values(instance["attributes"] for _, instance in instances)
+        for (_, instance), attributes in zip(instances, redacted, strict=True):
+            instance["attributes"] = attributes
         return State(document), hidden
 
 
@@ -115,6 +117,19 @@ def empty_state(engine_version: str) -> bytes:
     """A first run starts from this: without a lineage, OpenTofu's mid-run file is incomplete."""
     document = {"version": 4, "terraform_version": engine_version, "serial": 0, "lineage": str(uuid.uuid4())}
     return json.dumps({**document, "outputs": {}, "resources": []}).encode()
+
+
+def _editable_copy(document: dict[str, Any]) -> dict[str, Any]:
+    """Its outputs and instances are copies. Their values are shared, to be replaced and never changed."""
+    copy = dict(document)
+    if outputs := document.get("outputs"):
+        copy["outputs"] = {name: {**output} for name, output in outputs.items()}
+    if resources := document.get("resources"):
+        copy["resources"] = [
+            {**resource, "instances": [{**instance} for instance in resource.get("instances") or []]}
+            for resource in resources
+        ]
+    return copy
 
 
 def _walk(document: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
@@ -166,12 +181,17 @@ def _mark(marks: dict[str, Any], value: Any, keys: list[str]) -> None:
         _mark(marks.setdefault(key, {}), inner, rest)
 
 
+@lru_cache(maxsize=4096)
+def _is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
 def _marks_by_name(value: Any) -> Any:
     if isinstance(value, list):
         return [_marks_by_name(item) for item in value]
     if isinstance(value, dict):
         return {
-            key: bool(item and _SECRET_NAME.search(key)) if isinstance(item, str) else _marks_by_name(item)
+            key: bool(item) and _is_secret_name(key) if isinstance(item, str) else _marks_by_name(item)
             for key, item in value.items()
         }
     return False

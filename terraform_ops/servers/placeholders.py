@@ -1,5 +1,7 @@
 """Keep a sub-resource's servers the same as those in its state."""
 
+from operator import attrgetter
+
 from infrastructure.drivers import Power
 from resources.models import Resource, Server
 from terraform_ops.models import Deployment, StateVersion
@@ -9,22 +11,25 @@ from tfengine.states import State
 
 _BATCH = 500
 _UPDATED = ["address", "hostname", "region", "size", "private_ip", "public_ip", "power_status"]
+_UPDATED_VALUES = attrgetter(*_UPDATED)
 
 
 def record_servers(version: StateVersion, resource: Resource, masked: State) -> int:
     """Returns how many there are. A moved server keeps its record; a replaced one gets another."""
     known = {_key(one.resource_handler_svr_id, one.address): one for one in resource.server_set.live()}
     found = {_key(one.id, one.address): one for one in servers_in(masked)}
-    new, kept = [], []
+    new, changed = [], []
     for key, described in found.items():
         if server := known.pop(key, None):
-            kept.append(_filled(server, described, version))
+            before = _UPDATED_VALUES(server)
+            if _UPDATED_VALUES(_filled(server, described, version)) != before:
+                changed.append(server)
         else:
             new.append(_filled(_placeholder(version.deployment, resource, described), described, version))
     for gone in known.values():
         gone.status, gone.power_status = Server.Status.HISTORICAL, Power.UNKNOWN
     Server.objects.bulk_update(known.values(), ["status", "power_status"], batch_size=_BATCH)
-    Server.objects.bulk_update(kept, _UPDATED, batch_size=_BATCH)
+    Server.objects.bulk_update(changed, _UPDATED, batch_size=_BATCH)
     Server.objects.bulk_create(new, batch_size=_BATCH)
     return len(found)
 
