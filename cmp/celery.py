@@ -50,6 +50,6 @@ else:
             "data_folder_in": str(_queue),
             "data_folder_out": str(_queue),
             "control_folder": str(_queue / "control"),
-            "polling_interval": 0.1,
+            "polling_interval": 0.5,
         },
     )
