@@ -16,6 +16,7 @@ from accounts.filters import group_filter
 from accounts.models import UserProfile
 from common.errors import Refused
 from common.listing import SearchFilterSet, listing
+from jobs.forms import ReasonForm
 from jobs.handlers import HANDLERS
 from jobs.log import plain_log_size, read_plain_log
 from jobs.log_display import view_log
@@ -66,14 +67,17 @@ def detail(request: HttpRequest, global_id: str) -> HttpResponse:
     if request.GET.get("seen") == fingerprint:
         return HttpResponse(status=NO_CONTENT)
     job = _visible_job(request, global_id)
+    if job.status == Status.PENDING:
+        return redirect(job.order)
     # The page of a sequence shows its steps; the page of a step shows itself.
     shown = [job] if job.parent_id else list(job.subjobs.order_by("id")) or [job]
-    can_steer = job.can_be_steered_by(profile_of(request))
+    profile = profile_of(request)
+    can_steer = job.can_be_steered_by(profile)
     can_stop = HANDLERS[job.type].can_be_cancelled and not job.is_finished and job.status != Status.TO_CANCEL
     context = {
         "job": job,
         "fingerprint": fingerprint,
-        "sections": [_section(step, is_last=step is shown[-1]) for step in shown],
+        "sections": [_section(step, profile, is_last=step is shown[-1]) for step in shown],
         "is_paused": any(step.status == Status.PAUSED for step in shown),
         "can_steer": can_steer,
         "can_cancel": can_steer and can_stop,
@@ -87,11 +91,13 @@ def _fingerprint(job: Job) -> str:
     return str(zlib.crc32(repr(list(rows)).encode()))
 
 
-def _section(job: Job, *, is_last: bool) -> dict[str, Any]:
+def _section(job: Job, profile: UserProfile, *, is_last: bool) -> dict[str, Any]:
     handler = HANDLERS[job.type]
     return {
         "job": job,
         "is_last": is_last,
+        "can_confirm": job.can_be_confirmed_by(profile),
+        "approvers": job.group.approvers(other_than=job.owner) if job.needs_approver and job.group else (),
         "phases": job.phases.all(),
         "subjobs": job.subjobs.order_by("id"),
         "panel_template": handler.panel_template,
@@ -120,10 +126,12 @@ def log_file(request: HttpRequest, global_id: str) -> StreamingHttpResponse:
 
 
 @require_POST
-def steer(request: HttpRequest, global_id: str, action: Callable[[Job, UserProfile], None]) -> HttpResponse:
+def steer(
+    request: HttpRequest, global_id: str, action: Callable[[Job, UserProfile, str], None]
+) -> HttpResponse:
     job = _visible_job(request, global_id)
     try:
-        action(job, profile_of(request))
+        action(job, profile_of(request), ReasonForm(request.POST).reason_given())
     except Refused as refusal:
         messages.warning(request, str(refusal))
     return redirect(job.root or job)

@@ -92,8 +92,6 @@ def read_answers(
         except ValidationError as error:
             errors[f"{path}.{question.name}"] = error.messages
             continue
-        # A suggestion that the form could not show was not cleared by leaving the field empty.
-        was_shown = question.suggestion is not None and not question.parameter.is_secret
-        if value is not None or (question.name in given and was_shown):
+        if value is not None or question.is_cleared(given):
             answers[question.name] = value
     return answers

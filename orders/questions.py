@@ -2,7 +2,6 @@
 
 from copy import copy
 from dataclasses import dataclass, field
-from operator import attrgetter
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -14,6 +13,7 @@ from catalog.presets import only_option, preset_values
 from infrastructure.models import Environment, Parameter
 from infrastructure.options import Options, looked_up
 from infrastructure.values import clean_value, undefined_parameter
+from infrastructure.variables import clean_variable, is_left_alone
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,29 @@ class Question:
 
     def answer(self, given: dict[str, Any]) -> Any:
         """None where it is blank, or left to a weaker value."""
+        if self.parameter.variable:
+            return self._variable_answer(given)
         value = clean_value(self.parameter, given.get(self.name))
         if self.has_no_options and (value is not None or (self.is_required and self.suggestion is None)):
             raise ValidationError(self.problem)
         is_cleared = self.name in given and not self.parameter.is_secret
         if value is None and self.is_required and (is_cleared or self.suggestion is None):
+            raise ValidationError("This parameter is required.")
+        return value
+
+    def is_cleared(self, given: dict[str, Any]) -> bool:
+        """Whether a blank answer takes the suggestion away. One that the form could not show stays."""
+        if self.suggestion is None or self.name not in given:
+            return False
+        if self.parameter.variable:
+            return not is_left_alone(self.parameter, given[self.name])
+        return not self.parameter.is_secret
+
+    def _variable_answer(self, given: dict[str, Any]) -> Any:
+        value = None
+        if self.name in given and not is_left_alone(self.parameter, given[self.name]):
+            value = clean_variable(self.parameter, given[self.name], current=self.suggestion)
+        if value is None and self.is_required and (self.suggestion is None or self.is_cleared(given)):
             raise ValidationError("This parameter is required.")
         return value
 
@@ -68,8 +86,11 @@ def order_questions(blueprint: ServiceBlueprint, group: Group, chosen: dict[str,
     rows = list(blueprint.parameters.all())
     shared_names = [row.name for row in rows]
     items = [_item_questions(item, group, chosen.get(item.key), shared_names) for item in blueprint.items()]
-    # A name that is a secret to any item is one to all.
-    wanted = sorted((found for part in items for found in part.wanted), key=attrgetter("is_secret"))
+    # A name that is a secret to any item is one to all. One that any map reads is asked as maps need it.
+    wanted = sorted(
+        (found for part in items for found in part.wanted),
+        key=lambda parameter: (parameter.is_secret, parameter.variable is None),
+    )
     known = Parameter.objects.in_bulk(shared_names, field_name="name") | {
         found.name: found for found in wanted
     }
@@ -86,7 +107,7 @@ def order_questions(blueprint: ServiceBlueprint, group: Group, chosen: dict[str,
 
 def _with_options(questions: list[Question], parts: list[ItemQuestions]) -> list[Question]:
     environments = list(dict.fromkeys(part.environment for part in parts if part.environment))
-    found = looked_up([question.parameter for question in questions], environments)
+    found = looked_up([one.parameter for one in questions if not one.parameter.variable], environments)
     return [_offering(one, found[one.name]) if one.name in found else one for one in questions]
 
 

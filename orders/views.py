@@ -30,9 +30,16 @@ def order_list(request: HttpRequest) -> HttpResponse:
 
 
 def detail(request: HttpRequest, global_id: str) -> HttpResponse:
-    order = get_object_or_404(Order.objects.visible_to(profile_of(request)), global_id=global_id)
-    items = order.items.select_related("service_item", "environment")
-    return render(request, "orders/detail.html", {"order": order, "items": items})
+    profile = profile_of(request)
+    order = get_object_or_404(Order.objects.visible_to(profile), global_id=global_id)
+    context = {
+        "order": order,
+        "items": order.items.select_related("service_item", "environment"),
+        "approvers": order.group.approvers(other_than=order.owner),
+        "may_decide": profile.approves(order),
+        "may_cancel": profile.controls(order),
+    }
+    return render(request, "orders/detail.html", context)
 
 
 @sensitive_post_parameters()
@@ -47,7 +54,7 @@ def order_form(request: HttpRequest, global_id: str) -> HttpResponse:
         blueprint, profile, request.POST, is_submitted=request.method == "POST" and not is_redraw
     )
     if order := form.place():
-        return redirect(order.job or order)
+        return redirect(order.job if order.approved and order.job else order)
     context |= {"form": form, "items": blueprint.items()}
     return render(request, "orders/_form.html" if is_redraw else "orders/form.html", context)
 

@@ -79,6 +79,9 @@ class World:
         self.paused_order = shop.order(self.item, {"text": "wait"})
         self.paused_job = self.paused_order.job.subjobs.get()
         self.item = fresh(self.item)
+        cast.group.auto_approval = False
+        self.pending_order = shop.place(self.item, {"text": "please"})
+        cast.group.auto_approval = True
         state = ItemState(self.item, cast.environment, old_state(), {"text": "old"})
         onboarded = onboard(cast.admin, self.blueprint, cast.group, cast.owner, [state])
         work()
