@@ -1,8 +1,10 @@
 """A deploy request: reading one, placing it once, and describing what it must hold."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.crypto import salted_hmac
 from drf_spectacular.utils import OpenApiParameter
@@ -13,7 +15,7 @@ from api.serializing import JsonObject, OptionalReference, Reference, Shape
 from catalog.models import ServiceBlueprint
 from common.errors import Refused
 from infrastructure.models import Environment
-from orders.answers import ItemRequest
+from orders.answers import ItemRequest, read_order
 from orders.models import Order
 from orders.placing import place_order
 from orders.questions import order_questions
@@ -75,10 +77,10 @@ def place_once(owner: UserProfile, blueprint: ServiceBlueprint, request: dict[st
         )
     digest = _digest(blueprint, *arguments)
     if blueprint.groups_ordering(owner).filter(pk=request["group"].pk).exists():
-        # Starts any look-up of options, which a refusal inside the transaction would undo.
-        order_questions(
-            blueprint, request["group"], {key: item.environment for key, item in arguments[2].items()}
-        )
+        # Before the lock: this runs the sources' rules, whose verdict is remembered, and starts any
+        # look-up of options, which a refusal inside the transaction would undo.
+        with suppress(ValidationError):
+            read_order(blueprint, *arguments)
     with transaction.atomic():
         # A retry that overlaps the first request waits here for it.
         UserProfile.objects.select_for_update(no_key=True).order_by().get(pk=owner.pk)

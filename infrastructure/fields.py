@@ -11,7 +11,7 @@ from infrastructure.values import UNTYPED, as_text
 
 Type = Parameter.Type
 # A password box drops line breaks, which these secrets usually have.
-_MANY_LINES = re.compile(r"pem|cert|private_key|ssh_key|json|credentials|config", re.IGNORECASE)
+MANY_LINES = re.compile(r"pem|cert|private_key|ssh_key|json|credentials|config", re.IGNORECASE)
 
 
 class _Text(forms.CharField):
@@ -75,7 +75,7 @@ def _widget(parameter: Parameter) -> forms.Widget:
         attributes = {name: f"{limit:.15g}" for name, limit in limits.items() if limit is not None}
         return forms.NumberInput({**attributes, "step": "1" if parameter.type == Type.INT else "any"})
     is_long = parameter.type in (Type.TXT, Type.ETXT, Type.JSON) or parameter.collection_type
-    if is_long or (parameter.type == UNTYPED and parameter.is_secret and _MANY_LINES.search(parameter.name)):
+    if is_long or (parameter.type == UNTYPED and parameter.is_secret and MANY_LINES.search(parameter.name)):
         return _textarea(parameter)
     return forms.PasswordInput({"autocomplete": "new-password"}) if parameter.is_secret else forms.TextInput()
 

@@ -7,6 +7,7 @@ from django.db import models
 from accounts.models import Group, UserProfile
 from common.fields import EncryptedJSONField, EncryptedTextField
 from common.models import NamedModel
+from tfengine.module import Variable
 
 validate_parameter_name = RegexValidator(
     r"^[A-Za-z][A-Za-z0-9_]*\Z", "Use letters, digits and underscores, starting with a letter."
@@ -32,6 +33,8 @@ class Parameter(NamedModel):
     # Never stored: what a build item knows from the Terraform variable that the parameter feeds.
     feeds_sensitive_variable = False
     collection_type = ""
+    # Set where it stands for a variable that is asked for as it is, with no map in between.
+    variable: Variable | None = None
 
     name = models.CharField(
         max_length=200,
@@ -58,7 +61,7 @@ class Parameter(NamedModel):
 
     @property
     def title(self) -> str:
-        return self.label or self.name.replace("_", " ").capitalize()
+        return self.label or self.name.replace("_", " ").replace("-", " ").strip().capitalize()
 
     @classmethod
     def secret_names(cls) -> set[str]:

@@ -32,10 +32,10 @@ def clean_value(parameter: Parameter, given: Any) -> Any:
     """The typed value, or None for a blank one. Raises ValidationError; never quotes the value."""
     if is_blank(given) or (parameter.allow_multiple and given == []):
         return None
-    _check_storable(given)
+    check_storable(given)
     if not parameter.allow_multiple:
-        return _fitting(parameter, _clean_one(parameter, given))
-    return [_clean_one(parameter, item) for item in (given if isinstance(given, list) else [given])]
+        return _fitting(parameter, clean_one(parameter, given))
+    return [clean_one(parameter, item) for item in (given if isinstance(given, list) else [given])]
 
 
 def clean_values(values: dict[str, Any]) -> dict[str, Any]:
@@ -76,7 +76,7 @@ def check_definition(parameter: Parameter) -> None:
         raise ValidationError({field: error.messages}) from error
 
 
-def _check_storable(given: Any) -> None:
+def check_storable(given: Any) -> None:
     try:
         text = json.dumps(given, ensure_ascii=False, allow_nan=False)
         size = len(text.encode())
@@ -95,7 +95,7 @@ def _fitting(parameter: Parameter, value: Any) -> Any:
     return value
 
 
-def _clean_one(parameter: Parameter, given: Any) -> Any:
+def clean_one(parameter: Parameter, given: Any) -> Any:
     value = _typed(parameter, given)
     if parameter.options and value not in parameter.options:
         raise ValidationError(f"Choose one of: {', '.join(map(as_text, parameter.options))}.")
@@ -106,7 +106,7 @@ def _typed(parameter: Parameter, given: Any) -> Any:
     if parameter.type == UNTYPED:
         return given
     if parameter.type == Type.JSON:
-        return _json(given) if isinstance(given, str) else given
+        return read_json(given) if isinstance(given, str) else given
     if isinstance(given, list | dict):
         raise ValidationError("Give a single value, not a list or an object.")
     text = as_text(given)
@@ -119,7 +119,7 @@ def _typed(parameter: Parameter, given: Any) -> Any:
     return text
 
 
-def _json(text: str) -> Any:
+def read_json(text: str) -> Any:
     try:
         value = json.loads(text)
     except json.JSONDecodeError as error:
@@ -128,7 +128,7 @@ def _json(text: str) -> Any:
         ) from None
     except (ValueError, RecursionError):
         raise ValidationError("This JSON is nested too deeply, or has too long a number.") from None
-    _check_storable(value)
+    check_storable(value)
     return value
 
 

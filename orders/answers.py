@@ -52,7 +52,24 @@ def read_order(
     }
     if errors:
         raise ValidationError(errors)
-    return OrderAnswers(asked, shared, answers)
+    given = OrderAnswers(asked, shared, answers)
+    if errors := _refusals(given, group):
+        raise ValidationError(errors)
+    return given
+
+
+def _refusals(given: OrderAnswers, group: Group) -> Errors:
+    """What the items say of the answers as a whole. An engine may run, so call it outside a transaction."""
+    errors: Errors = {}
+    shared = {question.name for question in given.asked.shared}
+    for part in given.asked.items:
+        item: Any = part.item
+        found = item.answer_errors(group, part.environment, given.values(part), part.wanted)
+        for name, messages in found.items():
+            own = f"deploymentItems.{item.key}" + (f".parameters.{name}" if name else "")
+            listed = errors.setdefault(f"parameters.{name}" if name in shared else own, [])
+            listed += [message for message in messages if message not in listed]
+    return errors
 
 
 def _item_errors(asked: OrderQuestions, items: dict[str, ItemRequest], group: Group) -> Errors:

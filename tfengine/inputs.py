@@ -29,7 +29,7 @@ def encode_inputs(values: dict[str, Any], module: Module) -> Inputs:
         variable = _variable_for(key, module)
         if variable is None and value is None:
             continue
-        value = _as_meant(value, variable)
+        value = as_meant(value, variable)
         text = _for_environment(value, variable)
         size = len(f"{key}={text}".encode())
         fits = value is not None and "\0" not in text and size <= min(_LARGEST_ENTRY, room)
@@ -47,7 +47,7 @@ def encode_inputs(values: dict[str, Any], module: Module) -> Inputs:
 def is_collection(value: Any) -> bool:
     """Whether it is a list or an object, or the JSON or HCL of one."""
     try:
-        parsed = _parse_collection(value, Variable("")) if isinstance(value, str) else value
+        parsed = parse_collection(value, Variable("")) if isinstance(value, str) else value
     except (InputError, RecursionError):
         return False
     return parsed is None or isinstance(parsed, list | dict)
@@ -64,11 +64,11 @@ def _variable_for(key: str, module: Module) -> Variable | None:
     return module.variables.get(name, Variable(name))
 
 
-def _as_meant(value: Any, variable: Variable | None) -> Any:
+def as_meant(value: Any, variable: Variable | None) -> Any:
     """Modules declare a list or an object as `any`, and only its default tells. People type it as text."""
     is_loose = variable and variable.type == "any" and variable.defaults_to_collection
     if variable and is_loose and isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        return _parse_collection(value, variable)
+        return parse_collection(value, variable)
     return value
 
 
@@ -106,10 +106,10 @@ def _for_file(value: Any, variable: Variable) -> Any:
         return value
     if not variable.is_collection:
         return _simple_text(value, variable)
-    return _parse_collection(value, variable) if isinstance(value, str) else value
+    return parse_collection(value, variable) if isinstance(value, str) else value
 
 
-def _parse_collection(text: str, variable: Variable) -> Any:
+def parse_collection(text: str, variable: Variable) -> Any:
     try:
         return json.loads(text)
     except ValueError:

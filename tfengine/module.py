@@ -1,14 +1,26 @@
 """What a root module declares, read without running it."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tfengine.variable_types import Type, parse_type, unescape_template
+
 _HCL_SUFFIXES = (".tf", ".tofu")
 _JSON_SUFFIXES = (".tf.json", ".tofu.json")
 _SIMPLE_TYPES = ("", "string", "number", "bool", "any")
+_EXPONENT = re.compile(r"\$\{(-?\d+(?:\.\d+)?[eE][+-]?\d\d?)\}")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A `validation` block. Both parts are HCL expressions, as the source has them."""
+
+    condition: str
+    message: str
 
 
 @dataclass(frozen=True)
@@ -19,10 +31,26 @@ class Variable:
     sensitive: bool = False
     description: str = ""
     defaults_to_collection: bool = False
+    default: Any = None
+    # False also where the default is secret, or is an expression.
+    has_known_default: bool = False
+    nullable: bool = True
+    rules: list[Rule] = field(default_factory=list)
 
     @property
     def is_collection(self) -> bool:
         return self.type not in _SIMPLE_TYPES
+
+    @property
+    def shape(self) -> Type:
+        return parse_type(self.type)
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    sensitive: bool = False
+    description: str = ""
 
 
 @dataclass(frozen=True)
@@ -31,59 +59,138 @@ class Module:
     tfvars: list[str] = field(default_factory=list)  # Names that the source's own tfvars files set.
     backend: str = ""
     unreadable: list[str] = field(default_factory=list)  # Files that our parser could not read.
+    outputs: dict[str, Output] = field(default_factory=dict)
+
+    def may_set(self, name: str) -> bool:
+        """Whether the source may give a variable a value that its block does not show."""
+        return name in self.tfvars or any(".tfvars" in file or is_override(file) for file in self.unreadable)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        # PostgreSQL does not keep the order of keys.
+        return asdict(self) | {"order": list(self.variables)}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Module":
-        variables = {name: Variable(**fields) for name, fields in data.get("variables", {}).items()}
-        return cls(**{**data, "variables": variables})
+        rest, stored = dict(data), data.get("variables", {})
+        variables = {
+            name: Variable(**stored[name] | {"rules": [Rule(**one) for one in stored[name].get("rules", [])]})
+            for name in rest.pop("order", stored)
+        }
+        outputs = {name: Output(**fields) for name, fields in data.get("outputs", {}).items()}
+        return cls(**rest | {"variables": variables, "outputs": outputs})
 
 
 def read_module(directory: Path) -> Module:
     """Terraform has the last word on syntax, so a file that we cannot parse is only noted."""
-    declared: dict[str, dict[str, Any]] = {}
+    declared: dict[str, dict[str, dict[str, Any]]] = {"variable": {}, "output": {}}
+    rules: dict[str, list[Rule]] = {}
     tfvars: set[str] = set()
     backend = ""
     unreadable = []
     # Override files are merged into the others, so they come last.
-    for path in sorted(directory.iterdir(), key=lambda path: (_is_override(path.name), path.name)):
+    for path in sorted(directory.iterdir(), key=lambda path: (is_override(path.name), path.name)):
         is_code = path.name.endswith(_HCL_SUFFIXES + _JSON_SUFFIXES) and not path.name.startswith(".")
         if not path.is_file() or not (is_code or _is_automatic_tfvars(path.name)):
             continue
         try:
-            text = path.read_text(encoding="utf-8-sig")
-            body = json.loads(text) if path.suffix == ".json" else parse_hcl(text)
+            body, found_rules = _read(path)
         except (ValueError, RecursionError):
             unreadable.append(path.name)
             continue
         if not is_code:
             tfvars.update(body)
             continue
-        for name, settings in _labelled(body, "variable"):
-            declared.setdefault(name, {}).update(settings)
+        rules |= found_rules
+        for kind, known in declared.items():
+            for name, settings in _labelled(body, kind):
+                known.setdefault(name, {}).update(settings)
         for settings in _blocks(body, "terraform"):
             backend = next((kind for kind, _ in _labelled(settings, "backend")), backend)
             backend = "cloud" if "cloud" in settings else backend
-    variables = {name: _variable(name, settings) for name, settings in declared.items()}
-    return Module(variables, sorted(tfvars), backend, unreadable)
+    variables = {
+        name: _variable(name, settings, rules.get(name, []))
+        for name, settings in declared["variable"].items()
+    }
+    outputs = {
+        name: Output(name, _is_sensitive(settings), _description(settings))
+        for name, settings in declared["output"].items()
+    }
+    return Module(variables, sorted(tfvars), backend, unreadable, outputs)
 
 
 def parse_hcl(text: str) -> dict[str, Any]:
+    return _parse(text)[0]
+
+
+def is_override(name: str) -> bool:
+    return f"_{name.partition('.')[0]}".endswith("_override")
+
+
+def _read(path: Path) -> tuple[Any, dict[str, list[Rule]]]:
+    text = path.read_text(encoding="utf-8-sig")
+    if path.suffix != ".json":
+        return _parse(text)
+    body, rules = json.loads(text), {}
+    for name, settings in _labelled(body, "variable"):
+        if blocks := _blocks(settings, "validation"):
+            rules[name] = [_json_rule(block) for block in blocks]
+        if "default" in settings:
+            settings["default"] = _Exact(settings["default"])
+    return body, rules
+
+
+@dataclass(frozen=True)
+class _Exact:
+    """A default from JSON syntax, where its strings are not templates."""
+
+    value: Any
+
+
+def _parse(text: str) -> tuple[dict[str, Any], dict[str, list[Rule]]]:
     import hcl2  # Slow to import, and most processes never need it.
 
     options = hcl2.SerializationOptions(
         strip_string_quotes=True, preserve_heredocs=False, explicit_blocks=False, with_comments=False
     )
+    text += "\n"
     try:
-        return hcl2.loads(text + "\n", serialization_options=options)
+        tree = hcl2.parses_to_tree(text)
+        rules = _rules_in(tree, text)
+        return hcl2.serialize(hcl2.transform(tree), serialization_options=options), rules
     except Exception as error:  # The parser and its transformer raise unrelated types.
         raise ValueError(str(error)) from error
 
 
-def _is_override(name: str) -> bool:
-    return f"_{name.partition('.')[0]}".endswith("_override")
+def _rules_in(tree: Any, text: str) -> dict[str, list[Rule]]:
+    """Cut from the text, so that the engine later runs exactly what the author wrote."""
+
+    def source(node: Any) -> str:
+        return text[node.meta.start_pos : node.meta.end_pos].strip()
+
+    def inside(node: Any, kind: str) -> Iterator[Any]:
+        bodies = (child for child in node.children if getattr(child, "data", "") == "body")
+        return (part for body in bodies for part in body.children if getattr(part, "data", "") == kind)
+
+    def blocks(node: Any, name: str) -> Iterator[Any]:
+        return (block for block in inside(node, "block") if source(block.children[0]) == name)
+
+    rules: dict[str, list[Rule]] = {}
+    for variable in blocks(tree, "variable"):
+        for block in blocks(variable, "validation"):
+            parts = {source(one.children[0]): source(one.children[-1]) for one in inside(block, "attribute")}
+            rule = Rule(parts.get("condition", "true"), parts.get("error_message", '""'))
+            rules.setdefault(source(variable.children[1]).strip('"'), []).append(rule)
+    return rules
+
+
+def _json_rule(block: dict[str, Any]) -> Rule:
+    message = f"<<END_OF_MESSAGE\n{block.get('error_message', '')}\nEND_OF_MESSAGE"
+    return Rule(_expression(block.get("condition", "true")), message)
+
+
+def _expression(value: Any) -> str:
+    text = str(value)
+    return text[2:-1] if text.startswith("${") else text
 
 
 def _is_automatic_tfvars(name: str) -> bool:
@@ -104,15 +211,46 @@ def _labelled(body: Any, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
                 yield label, settings
 
 
-def _variable(name: str, settings: dict[str, Any]) -> Variable:
-    declared_type = str(settings.get("type", ""))
-    if declared_type.startswith("${"):
-        declared_type = declared_type[2:-1]
+def _variable(name: str, settings: dict[str, Any], rules: list[Rule]) -> Variable:
+    written, default, is_known = settings.get("default"), None, "default" in settings
+    try:
+        default = _literal(written)
+    except ValueError:
+        is_known = False
+    is_collection = isinstance(default, list | dict) or isinstance(written, list | dict)
+    # What a module declares is stored in the clear, and shown on forms.
+    if _is_sensitive(settings) and default not in (None, "", [], {}):
+        default, is_known = None, False
     return Variable(
         name=name,
-        type=declared_type,
+        type=_expression(settings.get("type", "")),
         required="default" not in settings,
-        sensitive=settings.get("sensitive") is True or settings.get("ephemeral") is True,
-        description=str(settings.get("description") or "").strip(),
-        defaults_to_collection=isinstance(settings.get("default"), list | dict),
+        sensitive=_is_sensitive(settings),
+        description=_description(settings),
+        defaults_to_collection=is_collection,
+        default=default,
+        has_known_default=is_known,
+        nullable=settings.get("nullable") not in (False, "false"),
+        rules=rules,
     )
+
+
+def _literal(value: Any) -> Any:
+    """The parser leaves expressions as `${...}`, for which this raises ValueError."""
+    if isinstance(value, _Exact):
+        return value.value
+    if isinstance(value, dict):
+        return {_literal(str(key)): _literal(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_literal(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    return float(number[1]) if (number := _EXPONENT.fullmatch(value)) else unescape_template(value)
+
+
+def _is_sensitive(settings: dict[str, Any]) -> bool:
+    return any(settings.get(name) in (True, "true") for name in ("sensitive", "ephemeral"))
+
+
+def _description(settings: dict[str, Any]) -> str:
+    return str(settings.get("description") or "").strip().replace("$${", "${")

@@ -12,6 +12,7 @@ from common.models import SiteSettings
 from infrastructure.models import Environment, Parameter
 from jobs.models import Job, OnTimeout
 from terraform_ops.engines import engine_named
+from terraform_ops.input_settings import check_inputs
 from terraform_ops.models.sources import ConnectionInfo, PreparedSource, Repository, UploadedZip
 from terraform_ops.wanted import wanted_parameters
 from tfengine import sources
@@ -71,7 +72,7 @@ class TerraformOperationBlueprintItem(GenericJobServiceItem):
     )
     local_variable_map = EncryptedJSONField(default=dict, blank=True, validators=[check_map])
     # The source's variables to ask for. A list, since PostgreSQL does not keep the order of keys.
-    inputs = models.JSONField(default=list, blank=True)
+    inputs = models.JSONField(default=list, blank=True, validators=[check_inputs])
     needs_approver = models.BooleanField(default=False)
 
     # The result of the last fetch. Each request for a new one takes the next number, so a slow
@@ -88,6 +89,7 @@ class TerraformOperationBlueprintItem(GenericJobServiceItem):
     )
 
     def clean(self) -> None:
+        self.inputs = self.inputs or []
         try:
             self.subdirectory = sources.normalize_subdirectory(self.subdirectory)
         except SourceError as error:
@@ -148,9 +150,16 @@ class TerraformOperationBlueprintItem(GenericJobServiceItem):
         return found
 
     def wanted_parameters(self) -> list[Parameter]:
-        return wanted_parameters(self.merged_map()[0], self.resource_name_template, self.module)
+        return wanted_parameters(self.merged_map()[0], self.resource_name_template, self.module, self.inputs)
 
     # Orders reach Terraform through the methods below. Their workflows import these models.
+
+    def answer_errors(
+        self, group: "Group", environment: Environment, values: dict[str, Any], wanted: list[Parameter]
+    ) -> dict[str, list[str]]:
+        from terraform_ops.validating import answer_errors
+
+        return answer_errors(self, group, environment, values, wanted)
 
     def pin(
         self, order_item: "OrderItem", values: dict[str, Any], *, answered: set[str], secret: set[str]

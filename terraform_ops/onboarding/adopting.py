@@ -1,7 +1,6 @@
 """Make a deployment from a state that was written elsewhere. A refusal leaves nothing behind."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -9,7 +8,7 @@ from django.db import transaction
 
 from accounts.models import Group, Role, UserProfile
 from catalog.models import ServiceBlueprint
-from catalog.presets import blueprint_values, only_option, preset_values
+from catalog.presets import only_option, preset_values
 from common.errors import Refused
 from common.models import AuditEvent, SiteSettings
 from infrastructure.models import Environment
@@ -32,7 +31,6 @@ from terraform_ops.states import store_state
 from tfengine.errors import StateError
 from tfengine.state_files import check_state
 from tfengine.states import State
-from variable_maps.context import build_context
 from variable_maps.rendering import RenderError
 
 Item = TerraformOperationBlueprintItem
@@ -149,7 +147,9 @@ def _pin(given: ItemState, prepared: PreparedSource, resource: Resource, state: 
     variable_map = completed_map(item.merged_map()[0], prepared.module)
     wanted = parameters_of(variable_map, prepared.module)
     defaults = {one.name: one.default if only_option(one) is None else only_option(one) for one in wanted}
-    deployment = new_deployment(item, resource, environment, defaults | preset_values(item, group, environment))
+    deployment = new_deployment(
+        item, resource, environment, defaults | preset_values(item, group, environment)
+    )
     deployment.variable_map, deployment.secret_names = variable_map, sorted(resource.secret_attributes or {})
     deployment.was_applied = deployment.is_engine_settled = True
     deployment.engine = prepared.engine

@@ -1,7 +1,6 @@
 """A plan that is never applied, to show whether an onboarded state, its source and its values agree."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -26,7 +25,6 @@ from terraform_ops.planning import Cancelled, Checker
 from tfengine.errors import TerraformError
 from tfengine.masking import Redactor
 from tfengine.states import State
-from tfengine.workspace import Workspace
 from variable_maps.rendering import RenderError
 
 _CANNOT_UPGRADE = re.compile(

@@ -1,0 +1,136 @@
+"""Read the answer for a Terraform variable by its type.
+
+Among answers None means "not set", as for any parameter, so Terraform's null is spelt NULL.
+"""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from infrastructure.models import Parameter
+from infrastructure.values import check_storable, clean_one, is_blank
+from tfengine.errors import InputError
+from tfengine.inputs import as_meant, parse_collection
+from tfengine.module import Variable
+from tfengine.variable_types import ANY, SCALARS, SEQUENCES, Type, is_same
+
+NULL = {"$null": True}
+# As an answer: go back to the module's default.
+DEFAULT = {"$default": True}
+PARAMETER_TYPES = {"string": Parameter.Type.STR, "number": Parameter.Type.DEC, "bool": Parameter.Type.BOOL}
+_MOST_PROBLEMS = 10
+
+
+def as_answer(value: Any) -> Any:
+    return NULL if value is None else value
+
+
+def as_sent(answer: Any) -> Any:
+    return None if answer == NULL else answer
+
+
+def is_left_alone(parameter: Parameter, given: Any) -> bool:
+    """A secret is never shown, so a blank one is not an answer."""
+    return parameter.is_secret and is_blank(given)
+
+
+def clean_variable(parameter: Parameter, given: Any, *, current: Any = None) -> Any:
+    """The typed answer, or None where the module's default applies. Errors never quote the value."""
+    variable = parameter.variable or Variable(parameter.name)
+    if given == DEFAULT or (given == "" and variable.shape.kind not in ("string", "any")):
+        return None
+    check_storable(given)
+    # What a deployment has may stay, though the publisher has since narrowed the choice.
+    if current is not None and is_same(ANY, as_answer(given), current):
+        return current
+    value = _Reader(parameter).read(variable, as_sent(given))
+    if current is not None and is_same(variable.shape, value, as_sent(current)):
+        return current
+    if variable.has_known_default and is_same(variable.shape, value, variable.default):
+        return None
+    if value is None and not variable.nullable:
+        raise ValidationError("This parameter is required." if parameter.required else "This cannot be null.")
+    return as_answer(value)
+
+
+class _Reader:
+    def __init__(self, parameter: Parameter) -> None:
+        self.parameter = parameter
+        self.problems: list[str] = []
+
+    def read(self, variable: Variable, given: Any) -> Any:
+        try:
+            if variable.is_collection and isinstance(given, str):
+                given = parse_collection(given, Variable(variable.name, variable.shape.kind))
+            given = as_meant(given, variable)
+        except (InputError, RecursionError):
+            raise ValidationError("Give a list or an object, or the JSON or HCL of one.") from None
+        check_storable(given)
+        value = self._value(variable.shape, given, "")
+        if self.problems:
+            raise ValidationError(self.problems[:_MOST_PROBLEMS])
+        return value
+
+    def _value(self, type_: Type, given: Any, path: str) -> Any:
+        try:
+            if given is None and path and (self.parameter.options or self.parameter.pattern):
+                raise ValidationError("This cannot be null.")
+            if given is None or type_.kind == "any":
+                return self._scalar("", given) if given is not None and not path else given
+            if type_.kind in SCALARS:
+                return self._scalar(PARAMETER_TYPES[type_.kind], given)
+            if type_.kind in (*SEQUENCES, "tuple"):
+                return self._items(type_, given, path)
+            return self._entries(type_, given, path)
+        except ValidationError as error:
+            self.problems += [f"{path}: {message}" if path else message for message in error.messages]
+            return None
+
+    def _scalar(self, kind: str, given: Any) -> Any:
+        options, pattern = self.parameter.options, self.parameter.pattern
+        # Only text can be held to a pattern.
+        kind = kind or (Parameter.Type.STR if pattern else "")
+        return clean_one(Parameter(type=kind, options=options, pattern=pattern), given)
+
+    def _items(self, type_: Type, given: Any, path: str) -> list[Any]:
+        if not isinstance(given, list):
+            raise ValidationError("Give a list.")
+        if type_.kind == "tuple" and len(given) != len(type_.members):
+            raise ValidationError(f"Give a list of exactly {len(type_.members)}.")
+        types = type_.members if type_.kind == "tuple" else [type_.element] * len(given)
+        return [
+            self._value(member, item, _below(path, f"item {number}"))
+            for number, (member, item) in enumerate(zip(types, given, strict=True), start=1)
+        ]
+
+    def _entries(self, type_: Type, given: Any, path: str) -> dict[str, Any]:
+        if not isinstance(given, dict):
+            raise ValidationError("Give an object.")
+        if type_.kind == "map":
+            return {
+                key: self._value(type_.element, item, _below(path, self._named(key, number)))
+                for number, (key, item) in enumerate(given.items(), start=1)
+            }
+        # Terraform would drop a misspelt attribute without a word.
+        for number, key in enumerate(given, start=1):
+            if key not in type_.attributes:
+                known = ", ".join(type_.attributes) or "none"
+                where = _below(path, self._named(key, number))
+                self.problems.append(f"{where}: There is no such attribute. It has: {known}.")
+        self.problems += [
+            f"{_below(path, name)}: This is required."
+            for name, attribute in type_.attributes.items()
+            if name not in given and not attribute.is_optional
+        ]
+        return {
+            name: self._value(attribute.type, given[name], _below(path, name))
+            for name, attribute in type_.attributes.items()
+            if name in given
+        }
+
+    def _named(self, key: str, number: int) -> str:
+        return f"entry {number}" if self.parameter.is_secret else key[:80]
+
+
+def _below(path: str, name: str) -> str:
+    return f"{path} > {name}" if path else name
