@@ -45,6 +45,8 @@ def _clear(deployment: Deployment, workspace: Workspace) -> bool:
     for command in running:
         workspace.process(command).kill()
         workspace.process(command).wait(30)
+    for command in COMMANDS:
+        workspace.process(command).remove_abandoned_scratch()
     owner = workspace.owner_file.read_text() if workspace.owner_file.exists() else ""
     if run := deployment.runs.filter(pk=owner or 0).first():
         for data in workspace.states_on_disk():
