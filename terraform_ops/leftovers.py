@@ -12,7 +12,7 @@ from terraform_ops.parsing import parse_state
 from terraform_ops.states import store_state
 from tfengine.errors import StateError
 from tfengine.states import State
-from tfengine.workspace import Workspace
+from tfengine.workspace import COMMANDS, Workspace
 
 
 def clear_leftovers(deployment: Deployment, workspace: Workspace) -> bool:
