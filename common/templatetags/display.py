@@ -14,8 +14,8 @@ register = Library()
 _TONES = {
     "good": ("SUCCESS", "READY", "POWERON"),
     "bad": ("FAILURE", "FAILED", "PROVFAILED", "DELETEFAILED", "MISSING", "DENIED"),
-    "busy": ("RUNNING", "QUEUED", "PROV", "DELETING", "TO_CANCEL"),
-    "waiting": ("PAUSED", "PENDING"),
+    "busy": ("RUNNING", "QUEUED", "PENDING", "PROV", "DELETING", "TO_CANCEL"),
+    "waiting": ("PAUSED",),
 }
 
 
