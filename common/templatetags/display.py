@@ -27,12 +27,13 @@ def tone(status: str) -> str:
 @register.simple_tag
 def badge(instance: Any, field: str = "status") -> str:
     """A coloured status. An active order is in progress; any other active thing is simply fine."""
-    status = getattr(instance, field)
-    active_tone = "busy" if instance._meta.model_name == "order" else "good"
+    status, kind = getattr(instance, field), instance._meta.model_name
+    by_kind = {
+        "ACTIVE": "busy" if kind == "order" else "good",
+        "PENDING": "waiting" if kind in ("order", "job", "resource") else "busy",
+    }
     label = getattr(instance, f"get_{field}_display")()
-    return format_html(
-        '<span class="status status-{}">{}</span>', active_tone if status == "ACTIVE" else tone(status), label
-    )
+    return format_html('<span class="status status-{}">{}</span>', by_kind.get(status, tone(status)), label)
 
 
 @register.filter
