@@ -82,9 +82,7 @@ API = [
     Row(f"GET {ITEM}enabledEnvironments/?group={{group}}", REQUESTERS),
     *rows(REQUESTERS, "POST", "orders/{order}/duplicate/", "jobs/{deploy_job}/clone/"),
     Row("POST orders/{order}/submit/", GROUP),
-    *rows(
-        GROUP, "POST", "orders/{order}/approve/", "orders/{order}/deny/", "orders/{order}/clear/", status=409
-    ),
+    Row("POST orders/{order}/clear/", GROUP, status=409),
     Row("POST orders/{paused_order}/cancel/", STEERERS),
     *rows(
         GROUP,
