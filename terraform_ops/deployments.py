@@ -4,21 +4,76 @@ import re
 from datetime import timedelta
 from typing import Any
 
+from catalog.models import BlueprintParameter
 from catalog.presets import blueprint_values
 from common.errors import Refused
-from infrastructure.models import Parameter
-from orders.models import OrderItem
+from infrastructure.models import Environment, Parameter
+from orders.models import Order, OrderItem
 from resources.models import Resource
 from resources.naming import name_from_template
+from terraform_ops.chaining import reference_problems, slug_of
 from terraform_ops.models import Deployment, TerraformOperationBlueprintItem
+from terraform_ops.wanted import variable_answers, variable_values
 from tfengine.environment import VARIABLE_PREFIX
-from tfengine.masking import strings_in
-from variable_maps.context import build_context, with_handler
-from variable_maps.references import parameters_in, reads_secret
+from tfengine.masking import Redactor, strings_in
+from variable_maps.context import OBJECT_NAMES, build_context, with_handler
+from variable_maps.references import outputs_in, parameters_in, reads_secret
 from variable_maps.rendering import render_map, render_text
 
 # For credentials that are typed straight into a map.
 CREDENTIAL_KEY = re.compile(r"SECRET|PASSWORD|TOKEN|CREDENTIALS|_KEY$")
+
+
+def new_deployment(
+    item: TerraformOperationBlueprintItem,
+    parent: Resource,
+    environment: Environment,
+    values: dict[str, Any],
+    order: Order | None = None,
+) -> Deployment:
+    """Unsaved, and pinned to the item as it is now."""
+    group = parent.group
+    stronger = {*item.predefined_parameters(environment), *blueprint_values(item)}
+    return Deployment(
+        item=item,
+        parent=parent,
+        name=f"State for {item} from {parent.blueprint}",
+        slug=slug_of(item),
+        group=group,
+        environment=environment,
+        resource_handler=environment.resource_handler,
+        context=build_context(
+            parameters=values,
+            group=group,
+            environment=environment,
+            owner=parent.owner,
+            blueprint=parent.blueprint,
+            order=order,
+            resource=parent,
+            job=order.job if order else None,
+        ),
+        inherited_names=sorted({*group.parameters, *environment.parameters} - stronger),
+        confirm_plan=item.confirm_plan,
+        needs_approver=item.needs_approver,
+        timeout=timedelta(minutes=float(item.timeout)),
+        on_timeout=item.on_timeout,
+        **item_pins(item),
+    )
+
+
+def item_pins(item: TerraformOperationBlueprintItem) -> dict[str, Any]:
+    """What an order or an upgrade takes from its item."""
+    if item.prepared is None:
+        raise Refused(f"The source of {item} has not been prepared.")
+    return {
+        "prepared_id": item.prepared.pk,
+        "commit": item.commit,
+        "revision": item.prepared.snapshot.digest,
+        "engine": item.engine_name,
+        "is_engine_settled": False,
+        "variable_map": item.merged_map()[0],
+        "inputs": item.inputs,
+    }
 
 
 def pin_deployment(
@@ -29,41 +84,36 @@ def pin_deployment(
     answered: set[str],
     secret: set[str],
 ) -> Deployment:
-    order, environment = order_item.order, order_item.environment
-    if item.prepared is None:
-        raise Refused(f"The source of {item} has not been prepared.")
-    stronger = {*item.predefined_parameters(environment), *blueprint_values(item), *answered}
-    deployment = Deployment.objects.create(
-        item=item,
-        order_item=order_item,
-        name=f"State for {item} from {order.blueprint}",
-        group=order.group,
-        environment=environment,
-        resource_handler=environment.resource_handler,
-        prepared=item.prepared,
-        commit=item.commit,
-        engine=item.engine_name,
-        variable_map=item.merged_map()[0],
-        context=build_context(
-            parameters=values,
-            group=order.group,
-            environment=environment,
-            owner=order.owner,
-            blueprint=order.blueprint,
-            order=order,
-            resource=order.resource,
-            job=order.job,
-        ),
-        secret_names=sorted(secret.intersection(values)),
-        inherited_names=sorted({*order.group.parameters, *environment.parameters} - stronger),
-        confirm_plan=item.confirm_plan,
-        timeout=timedelta(minutes=float(item.timeout)),
-        on_timeout=item.on_timeout,
-    )
+    order = order_item.order
+    assert order.resource is not None
+    deployment = new_deployment(item, order.resource, order_item.environment, values, order)
+    # The items may have been moved, or their sources changed, since the map was saved.
+    if problems := reference_problems(item, deployment.variable_map):
+        raise Refused(f"{item} cannot be ordered. {' '.join(problems)}")
+    deployment.order_item, deployment.prepared = order_item, item.prepared
+    set_values(deployment, values, answered=answered, secret=secret)
+    deployment.save()
     # A template that cannot use these values refuses the order now, rather than failing its job.
     render_inputs(deployment)
     render_text(item.resource_name_template, deployment.context)
     return deployment
+
+
+def values_of(deployment: Deployment) -> dict[str, Any]:
+    """Its parameters and its source's variables, as a form's answers."""
+    parameters = {name: value for name, value in deployment.context.items() if name not in OBJECT_NAMES}
+    return parameters | variable_answers(deployment.variable_values)
+
+
+def set_values(
+    deployment: Deployment, values: dict[str, Any], *, answered: set[str], secret: set[str]
+) -> None:
+    """`values` are all of them, and the sets name some. It does not save."""
+    deployment.context = values | {name: deployment.context[name] for name in OBJECT_NAMES}
+    module = deployment.prepared.module
+    deployment.variable_values = variable_values(deployment.variable_map, module, deployment.inputs, values)
+    deployment.secret_names = sorted(secret.intersection(values).union(deployment.secret_names))
+    deployment.inherited_names = [name for name in deployment.inherited_names if name not in answered]
 
 
 def create_sub_resource(deployment: Deployment, parent: Resource) -> Resource:
@@ -74,7 +124,6 @@ def create_sub_resource(deployment: Deployment, parent: Resource) -> Resource:
     name = name_from_template(
         item.resource_name_template, with_handler(public, deployment.resource_handler), item.resource_type
     )
-    used = parameters_in(deployment.variable_map)
     deployment.resource = Resource.objects.create(
         name=name or deployment.name,
         resource_type=item.resource_type,
@@ -85,26 +134,55 @@ def create_sub_resource(deployment: Deployment, parent: Resource) -> Resource:
         owner=parent.owner,
         environment=deployment.environment,
         rate=deployment.order_item.rate if deployment.order_item else 0,
-        attributes={name: public[name] for name in used if public.get(name) is not None},
+        attributes=_shown_values(deployment),
     )
     deployment.save(update_fields=["resource"])
     return deployment.resource
+
+
+def show_values(deployment: Deployment) -> None:
+    """Bring what its resources' pages show up to date with its pins."""
+    Resource.objects.filter(pk=deployment.resource_id or 0).update(attributes=_shown_values(deployment))
+    parent = Resource.objects.get(deployments=deployment)
+    shared = {
+        *parent.attributes,
+        *BlueprintParameter.objects.filter(blueprint=parent.blueprint_id).values_list("name", flat=True),
+    }
+    current = {name: value for name, value in values_of(deployment).items() if name in shared}
+    parent.attributes = {
+        name: value
+        for name, value in (parent.attributes | current).items()
+        if value is not None and name not in deployment.secret_names
+    }
+    parent.save(update_fields=["attributes"])
+
+
+def _shown_values(deployment: Deployment) -> dict[str, Any]:
+    used = {name: deployment.context.get(name) for name in parameters_in(deployment.variable_map)}
+    return {
+        name: value
+        for name, value in (used | deployment.variable_values).items()
+        if value is not None and name not in deployment.secret_names
+    }
 
 
 def render_inputs(deployment: Deployment) -> tuple[dict[str, Any], set[str]]:
     """The pinned map with the pinned values and today's credentials; and the secrets among them."""
     secret_names = Parameter.secret_names().union(deployment.secret_names)
     context = _with_current_credentials(deployment, secret_names)
-    values = _empty_texts(deployment) | render_map(deployment.variable_map, context)
+    answered = {VARIABLE_PREFIX + name: value for name, value in deployment.variable_values.items()}
+    values = _empty_texts(deployment) | answered | render_map(_renderable(deployment), context)
 
     scopes = (context, context["group"], context["environment"])
     secrets = [scope.get(name) for scope in scopes for name in secret_names]
+    secrets += [deployment.variable_values.get(name) for name in secret_names]
     secrets.append(deployment.resource_handler.secrets() if deployment.resource_handler else [])
     variables = deployment.prepared.module.variables
+    hidden = _secret_outputs(deployment)
     for key, value in values.items():
         # A filter gives a secret a spelling that a search for the secret would miss.
-        template = deployment.variable_map[key]
-        if isinstance(template, str) and "|" in template and reads_secret(template, secret_names):
+        template = deployment.variable_map.get(key)
+        if isinstance(template, str) and "|" in template and reads_secret(template, secret_names | hidden):
             secrets.append(value)
         if key.startswith(VARIABLE_PREFIX):
             variable = variables.get(key.removeprefix(VARIABLE_PREFIX))
@@ -112,6 +190,21 @@ def render_inputs(deployment: Deployment) -> tuple[dict[str, Any], set[str]]:
         elif CREDENTIAL_KEY.search(key):
             secrets.append(value)
     return values, set(strings_in(secrets))
+
+
+def _renderable(deployment: Deployment) -> dict[str, Any]:
+    """Until the earlier items are built, the keys that read their outputs have no value."""
+    if deployment.context["outputs"]:
+        return deployment.variable_map
+    return {key: template for key, template in deployment.variable_map.items() if not outputs_in(template)}
+
+
+def _secret_outputs(deployment: Deployment) -> set[str]:
+    if not deployment.context["outputs"]:
+        return set()
+    redactor = Redactor(deployment.known_secrets)
+    outputs = (pair for item in deployment.context["outputs"].values() for pair in item.items())
+    return {name for name, value in outputs if redactor.value(value) != value}
 
 
 def _empty_texts(deployment: Deployment) -> dict[str, str]:

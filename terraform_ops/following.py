@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
@@ -12,14 +13,17 @@ from jobs.claims import Claim
 from jobs.log import append_log
 from jobs.models import Status
 from terraform_ops.models import JournalEntry, Run
-from terraform_ops.states import JOURNALLED, PLANNED, keep_last_copy, record_orphans, store_state
+from terraform_ops.states import JOURNALLED, PLANNED, record_orphans, settle_state, store_state
 from tfengine.diagnostics import strip_colour
+from tfengine.errors import EngineError
 from tfengine.events import read_events
 from tfengine.masking import Redactor
+from tfengine.plans import read_plan
 from tfengine.process import Process
 from tfengine.workspace import Workspace
 
 POLL_SECONDS = 0.25
+SHOW_SECONDS = 600
 GRACE_AFTER_LIMIT = timedelta(minutes=15)
 _PROVIDER_CRASH = re.compile(r"Plugin did not respond|Plugin error|Request cancelled")
 _LONGEST_ERRORS = 50_000
@@ -49,7 +53,29 @@ class Follower:
                 self._record_events(data)
             if not has_ended:
                 self._copy_state()
+                self._catch_up_with_plan(0)
+        self._catch_up_with_plan(SHOW_SECONDS)
         self._record_end(process.exit_code)
+
+    def record_plan(self) -> None:
+        """From the output of `show`, which has succeeded."""
+        run, output = self.run, self.workspace.process("show").output()
+        plan = read_plan(output, run.deployment.known_secrets, is_drift=run.kind == Run.Kind.DRIFT)
+        run.plan = plan.summary
+        with self.claim.writing():
+            run.save(update_fields=["plan"])
+            run.deployment.learn(marks=plan.sensitive_marks)
+
+    def _catch_up_with_plan(self, patience: float) -> None:
+        """Where nobody waited to read the plan, `show` runs beside the apply."""
+        if self.run.is_destroy or self.run.plan is not None:
+            return
+        show = self.workspace.process("show")
+        if show.wait(patience) and show.exit_code == 0:
+            with suppress(EngineError):
+                self.record_plan()
+        elif patience and show.is_running:
+            show.kill()
 
     def explain_limit(self) -> str:
         return (
@@ -115,7 +141,7 @@ class Follower:
                 store_state(deployment, run, data, is_provisional=False)
                 for data in self.workspace.states_on_disk()
             )
-            keep_last_copy(deployment)
+            settle_state(run)
             is_cancelled = self.claim.is_cancelled()
             # Any other code is a crash, and a full disk may have kept the last changes out of the state.
             is_whole = exit_code == 0 or (exit_code == 1 and not self.workspace.is_short_of_space())

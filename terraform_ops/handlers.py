@@ -14,16 +14,16 @@ from terraform_ops.deployments import create_sub_resource
 from terraform_ops.models import Deployment, Run
 from terraform_ops.parsing import ParseState
 from terraform_ops.running import Runner
-from terraform_ops.states import JOURNALLED, PLANNED, keep_last_copy, orphan_warning, record_orphans
+from terraform_ops.states import JOURNALLED, PLANNED, orphan_warning, record_orphans, settle_state
 
 # The page shows this many changes in full. The API has them all.
 CHANGES_SHOWN = 200
 
 
-def create_deploy_job(deployment: Deployment, parent: Job) -> Job:
-    resource = create_sub_resource(deployment, Resource.objects.get(jobs=parent))
+def create_deploy_job(deployment: Deployment, parent: Job, **run_fields: Any) -> Job:
+    resource = deployment.resource or create_sub_resource(deployment, Resource.objects.get(jobs=parent))
     job = create_subjob(parent, type=TerraformDeploy.type, name=f"Apply {deployment.item}", resource=resource)
-    Run.objects.create(deployment=deployment, job=job)
+    Run.objects.create(deployment=deployment, job=job, **run_fields)
     return job
 
 
@@ -35,6 +35,17 @@ def create_destroy_job(deployment: Deployment, parent: Job) -> Job:
     )
     Run.objects.create(deployment=deployment, job=job, kind=Run.Kind.DESTROY)
     return job
+
+
+def plan_panel(run: Run) -> dict[str, Any]:
+    changes = run.plan["changes"] if run.plan else []
+    proposal = run.deployment.proposals.filter(job=run.job.parent_id or 0).first()
+    return {
+        "plan": run.plan,
+        "changes": changes[:CHANGES_SHOWN],
+        "more": len(changes[CHANGES_SHOWN:]),
+        "differences": proposal.differences if proposal else [],
+    }
 
 
 class _TerraformJob(JobHandler):
@@ -57,18 +68,19 @@ class _TerraformJob(JobHandler):
     def finished(self, job: Job) -> None:
         # The sweeper gave up on it in the middle of an apply.
         if run := Run.objects.filter(job=job, stage=Run.Stage.APPLYING).first():
-            keep_last_copy(run.deployment)
+            settle_state(run)
             record_orphans(run, (*JOURNALLED, PLANNED))
-        Run.objects.filter(job=job).update(is_active=False, variables=None, stored_workspace=None)
-        Resource.objects.get(jobs=job).move_to(self.lifecycle_after(job))
+        Run.objects.filter(job=job).update(is_active=False, pins={}, variables=None, stored_workspace=None)
+        part = Resource.objects.get(jobs=job)
+        # What is active stays so, whatever becomes of a change to it.
+        if part.lifecycle != Lifecycle.ACTIVE:
+            part.move_to(self.lifecycle_after(job))
 
     def lifecycle_after(self, job: Job) -> Lifecycle:
         raise NotImplementedError
 
     def panel_context(self, job: Job) -> dict[str, Any]:
-        plan = job.run.plan
-        changes = plan["changes"] if plan else []
-        return {"plan": plan, "changes": changes[:CHANGES_SHOWN], "more": len(changes[CHANGES_SHOWN:])}
+        return plan_panel(job.run)
 
 
 class TerraformDeploy(_TerraformJob):

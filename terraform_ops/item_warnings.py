@@ -1,5 +1,6 @@
 """What an admin should know about a prepared source. None of it stops an order."""
 
+from terraform_ops.chaining import reference_problems
 from terraform_ops.publishing import Item
 from tfengine.environment import VARIABLE_PREFIX
 from tfengine.module import Module
@@ -20,6 +21,7 @@ def item_warnings(item: Item) -> list[str]:
         for name, variable in module.variables.items()
         if variable.required and name not in origins and name not in module.tfvars
     ]
+    found += reference_problems(item, item.merged_map()[0])
     found += _undeclared(module, origins)
     if module.backend:
         found.append(f"The source's {module.backend} backend is not used. Terrashelf keeps the state itself.")

@@ -54,7 +54,7 @@ def _editing(part: Resource, by: UserProfile, *, revive: bool = False) -> Iterat
             if not revive:
                 raise Refused(f"{part} has been deleted, so its state no longer changes.")
             deleted.move_to(Lifecycle.DELETEFAILED)
-        if active := Job.objects.unfinished().filter(resource__in=list(both)).first():
+        if active := Job.objects.unfinished().filter(resource__in=list(both), only_reads=False).first():
             raise Refused(f"The job {active} holds this state. Try again when it has ended.")
         if (deployment := Deployment.objects.filter(resource=part).first()) is None:
             raise Refused(f"{part} has no state.")

@@ -8,9 +8,11 @@ from django.db import transaction
 from accounts.models import Role, UserProfile
 from common.errors import Refused
 from common.models import AuditEvent
+from jobs.log import read_log
 from resources.models import Resource
 from terraform_ops.models import Deployment, Run, StateVersion
 from tfengine.errors import StateError
+from tfengine.plans import creates_in_text
 from tfengine.states import State
 
 
@@ -46,9 +48,16 @@ def store_state(
     return True
 
 
-def keep_last_copy(deployment: Deployment) -> None:
-    """The engine left no final state, so the last mid-run copy is the version."""
+def settle_state(run: Run) -> None:
+    """At the end of an apply. If the engine left no final state, the last mid-run copy is the version."""
+    deployment = run.deployment
     deployment.state_versions.filter(is_provisional=True).update(is_provisional=False)
+    if not run.is_destroy and run.plan is None and (latest := deployment.latest_state()):
+        # Only the plan knew what the providers call sensitive, and it was never read.
+        instances = State.parse(latest.data).instances()
+        deployment.learn(
+            marks={one.address: {key: key != "id" for key in one.attributes} for one in instances}
+        )
 
 
 # The stage of an address that was in the plan, and of which the journal saw nothing.
@@ -62,12 +71,8 @@ def record_orphans(run: Run, stages: tuple[str, ...]) -> str:
     Returns a sentence on them.
     """
     deployment, latest = run.deployment, run.deployment.latest_state()
-    changes = run.plan["changes"] if PLANNED in stages and run.plan else []
-    found = {
-        change["address"]: {"address": change["address"], "id": "", "stage": PLANNED}
-        for change in changes
-        if change["action"] in ("create", "replace")
-    }
+    planned = _planned_creates(run) if PLANNED in stages else []
+    found = {address: {"address": address, "id": "", "stage": PLANNED} for address in planned}
     for entry in run.journal.filter(action="create"):
         found[entry.address] = {"address": entry.address, "id": entry.identifier, "stage": entry.stage}
     orphans = [row for row in found.values() if row["stage"] in stages]
@@ -77,6 +82,12 @@ def record_orphans(run: Run, stages: tuple[str, ...]) -> str:
     deployment.possible_orphans += orphans
     deployment.save(update_fields=["possible_orphans"])
     return orphan_warning(orphans)
+
+
+def _planned_creates(run: Run) -> list[str]:
+    if run.plan is None:
+        return [address for text in read_log(run.job) for address in creates_in_text(text)]
+    return [change["address"] for change in run.plan["changes"] if change["action"] in ("create", "replace")]
 
 
 def orphan_warning(orphans: list[dict[str, str]]) -> str:

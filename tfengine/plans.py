@@ -1,10 +1,12 @@
 """Read `show -json` into what a reviewer needs: counts and a diff, with no sensitive value."""
 
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from tfengine.diagnostics import strip_colour
 from tfengine.errors import EngineError
 from tfengine.masking import SENSITIVE, Redactor, has_marks, mark_at, mask, strings_in
 
@@ -12,8 +14,13 @@ UNKNOWN = "(known after apply)"
 # What can lose data comes first.
 _ACTIONS = ("delete", "replace", "forget", "update", "create", "import", "move", "read")
 _LONGEST_VALUE = 2000
+_WILL_BE_CREATED = re.compile(r"^  # (.+) will be created$", re.MULTILINE)
+# On their first refresh, providers turn many a null into the empty value of its type.
+_EMPTY = ("{}", "[]", '""', "false", "0")
 
 AttributePath = tuple[str | int, ...]
+Change = dict[str, Any]
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -23,33 +30,67 @@ class Plan:
     sensitive_marks: dict[str, Any]
 
 
-def read_plan(output: str, secrets: Iterable[str] = ()) -> Plan:
+def read_plan(output: str, secrets: Iterable[str] = (), *, is_drift: bool = False) -> Plan:
+    """With `is_drift`, the changes are those that were made outside, from the state to what exists."""
     # Warnings share the output with the one line of JSON.
     line = next((line for line in output.split("\n") if line.startswith("{")), None)
     if line is None:
         raise EngineError("The engine did not describe its plan.")
     plan = json.loads(line)
-    resources = plan.get("resource_changes", [])
-    outputs = plan.get("output_changes", {})
+    resources = plan.get("resource_drift" if is_drift else "resource_changes", [])
     redactor = Redactor([*secrets, *_sensitive_values(plan)])
-
     changes = [_resource_change(item, redactor) for item in resources if _action(item) in _ACTIONS]
-    changes.sort(key=lambda change: _ACTIONS.index(change["action"]))
+    if is_drift:
+        return Plan(summarise(without_rows(changes, _is_filled_in)), {})
+    outputs = [
+        row
+        for name, change in plan.get("output_changes", {}).items()
+        if change["actions"] != ["no-op"]
+        for row in _rows(change, redactor, (name,))
+    ]
+    marks = {item["address"]: item["change"].get("after_sensitive") for item in resources}
+    marked = {address: found for address, found in marks.items() if has_marks(found)}
+    return Plan(summarise(changes, outputs), marked)
+
+
+def summarise(changes: list[Change], outputs: Iterable[Row] = ()) -> dict[str, Any]:
     actions = [change["action"] for change in changes]
-    summary = {
+    return {
         "add": actions.count("create") + actions.count("replace"),
         "change": actions.count("update"),
         "destroy": actions.count("delete") + actions.count("replace"),
-        "changes": changes,
-        "outputs": [
-            row
-            for name, change in outputs.items()
-            if change["actions"] != ["no-op"]
-            for row in _rows(change, redactor, (name,))
-        ],
+        "changes": sorted(changes, key=lambda change: _ACTIONS.index(change["action"])),
+        "outputs": list(outputs),
     }
-    marks = {item["address"]: item["change"].get("after_sensitive") for item in resources}
-    return Plan(summary, {address: found for address, found in marks.items() if has_marks(found)})
+
+
+def changes_anything(summary: dict[str, Any]) -> bool:
+    return bool(summary["outputs"]) or any(change["action"] != "read" for change in summary["changes"])
+
+
+def is_destructive(summary: dict[str, Any]) -> bool:
+    return summary["destroy"] > 0
+
+
+def without_rows(changes: list[Change], is_dropped: Callable[[Change, Row], bool]) -> list[Change]:
+    """An update that is left with no row goes too."""
+    kept = []
+    for change in changes:
+        if change["action"] != "update":
+            kept.append(change)
+        elif rows := [row for row in change["attributes"] if not is_dropped(change, row)]:
+            kept.append(change | {"attributes": rows})
+    return kept
+
+
+def creates_in_text(log: str) -> list[str]:
+    """The addresses to be created, for where the plan's text is all that is left of it."""
+    return _WILL_BE_CREATED.findall(strip_colour(log))
+
+
+def _is_filled_in(change: Change, row: Row) -> bool:
+    sides = {row["before"], row["after"]}
+    return None in sides and sides <= {None, *_EMPTY}
 
 
 def _sensitive_values(plan: dict[str, Any]) -> set[str]:
@@ -58,7 +99,7 @@ def _sensitive_values(plan: dict[str, Any]) -> set[str]:
     for name, variable in plan.get("variables", {}).items():
         if declared.get(name, {}).get("sensitive"):
             hidden.update(strings_in(variable.get("value")))
-    for item in plan.get("resource_changes", []):
+    for item in [*plan.get("resource_changes", []), *plan.get("resource_drift", [])]:
         for side in ("before", "after"):
             mask(item["change"].get(side), item["change"].get(f"{side}_sensitive"), hidden)
     return hidden

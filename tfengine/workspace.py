@@ -24,6 +24,7 @@ LEAST_FREE_BYTES = 20_000_000
 COMMANDS = {
     "init": ["init", "-input=false"],
     "plan": ["plan", "-input=false", "-out={plan}"],
+    "refresh": ["plan", "-input=false", "-refresh-only", "-out={plan}"],
     "show": ["show", "-json", "{plan}"],
     "apply": ["apply", "-input=false", "-json", "{plan}"],
     "destroy": ["destroy", "-input=false", "-json", "-auto-approve"],
@@ -125,7 +126,7 @@ class Workspace:
         cli_config: str = "",
         operands: Sequence[str] = (),
     ) -> Process:
-        config_file = self.root / "run" / "cli.tfrc"
+        config_file = self.root / "run" / f"{command}.tfrc"
         config_file.write_text(cli_config or self.providers.mirror_only_config(), encoding="utf-8")
         arguments = [part.format(plan=self.relative(self.plan_file)) for part in COMMANDS[command]]
         process, home = self.process(command), self.root / "run" / "home"

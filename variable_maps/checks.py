@@ -17,7 +17,7 @@ from tfengine.errors import InputError
 from tfengine.masking import strings_in
 from variable_maps.context import OBJECT_NAMES, context_shape
 from variable_maps.library import FILTERS, TAGS
-from variable_maps.references import reads_secret, references_in
+from variable_maps.references import outputs_in, reads_secret, references_in
 
 LARGEST_MAP = 1_000_000
 _DEEPEST = 32
@@ -50,6 +50,8 @@ def check_name_template(text: str) -> None:
     problems = _Checker().problems(text)
     if not problems and reads_secret(text, Parameter.secret_names()):
         problems = ["A name is shown to everyone, so it cannot use a secret."]
+    if not problems and outputs_in(text):
+        problems = ["A name cannot use outputs."]
     if problems:
         raise ValidationError(problems)
 
@@ -132,6 +134,8 @@ class _Checker:
         return [problem for path in paths if path[0] in OBJECT_NAMES and (problem := self._check(path))]
 
     def _check(self, path: tuple[str, ...]) -> str:
+        if path[0] == "outputs":  # The build item checks the rest.
+            return "" if path[2:] else "Name an earlier item and its output, as in outputs.network.vpc_id."
         known: Any = self._shape
         for depth, name in enumerate(path):
             if known is Any:

@@ -5,7 +5,7 @@ from typing import Any
 from accounts.models import Group, UserProfile
 from infrastructure.models import Environment, ResourceHandler
 
-OBJECT_NAMES = ("group", "environment", "profile", "blueprint", "order", "resource", "job", "bia")
+OBJECT_NAMES = ("group", "environment", "profile", "blueprint", "order", "resource", "job", "bia", "outputs")
 # What CloudBolt has as fields of an environment. Here they are parameters, read like any other.
 WELL_KNOWN_ATTRIBUTES = (
     "aws_region", "vpc_id", "instance_type", "node_location", "resource_group_arm", "gcp_project",
@@ -35,6 +35,7 @@ def build_context(
         "order": order_fields,
         "resource": _identity(resource),
         "job": _identity(job),
+        "outputs": {},  # Of earlier build items, filled in for each plan.
         # CloudBolt's path from a build item's arguments to its order.
         "bia": {"boi": {"order": order_fields, "blueprint": _identity(blueprint)}},
     }

@@ -44,6 +44,12 @@ def parameters_in(value: Any) -> dict[str, bool]:
     return names
 
 
+def outputs_in(value: Any) -> list[tuple[str, str]]:
+    """The item's slug and the output's name, for each output that is read."""
+    paths = (reference.path for reference in references_in(value))
+    return list(dict.fromkeys((path[1], path[2]) for path in paths if path[0] == "outputs" and path[2:]))
+
+
 def reads_secret(value: Any, secret_parameters: set[str]) -> bool:
     """Judged by the names that it reads, so no filter can disguise a secret."""
     secret = _SECRET_ATTRIBUTES | secret_parameters

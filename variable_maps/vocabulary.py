@@ -14,6 +14,7 @@ _ALIASES = ("awshandler", "azurearmhandler", "user")
 def vocabulary() -> dict[str, Any]:
     shape = context_shape()
     handler = shape["environment"].pop("resource_handler")
+    shape["outputs"] = {"item_name": {"output_name": None}}
     objects = {"environment.resource_handler": handler, **shape}
     return {
         "objects": [(name, list(_paths(name, objects[name]))) for name in sorted(objects, key=_bia_last)],

@@ -45,7 +45,7 @@ class Deployment(GlobalIdModel):
 
     prepared = models.ForeignKey(PreparedSource, on_delete=models.PROTECT, related_name="deployments")
     commit = models.CharField(max_length=64, blank=True)
-    # A digest of the item's source, maps and inputs, as they were when they were pinned.
+    # The digest of the snapshot that was published. `prepared` may have been fitted to the state since.
     revision = models.CharField(max_length=64, blank=True)
     engine = models.CharField(max_length=200)
     # Until then, the source is prepared for whichever version goes by the engine's name.
@@ -119,6 +119,8 @@ class Run(models.Model):
         PLANNED = "planned"  # Paused, with its working directory stored.
         APPLYING = "applying"  # The engine may be changing things. Never started twice.
         APPLIED = "applied"  # The state is stored, and the result is known.
+
+    STARTED = (Stage.APPLYING, Stage.APPLIED)
 
     deployment = models.ForeignKey(Deployment, on_delete=models.PROTECT, related_name="runs")
     job = models.OneToOneField(Job, on_delete=models.PROTECT, related_name="run")
