@@ -83,9 +83,19 @@ class OrderQuestions:
 
 def order_questions(blueprint: ServiceBlueprint, group: Group, chosen: dict[str, Any]) -> OrderQuestions:
     """`chosen` has an environment's ID by item key. An item with one environment needs none."""
-    rows = list(blueprint.parameters.all())
+    items = [_item_questions(item, group, chosen.get(item.key)) for item in blueprint.items()]
+    return questions_of(list(blueprint.parameters.all()), items)
+
+
+def questions_of(rows: list[BlueprintParameter], items: list[ItemQuestions]) -> OrderQuestions:
+    """Fills in each item's questions, from what it wants and what is preset."""
     shared_names = [row.name for row in rows]
-    items = [_item_questions(item, group, chosen.get(item.key), shared_names) for item in blueprint.items()]
+    for part in items:
+        part.questions = [
+            Question(parameter, parameter.required, parameter.default)
+            for parameter in (part.wanted if part.environment else [])
+            if parameter.name not in (*part.presets, *shared_names) and only_option(parameter) is None
+        ]
     # A name that is a secret to any item is one to all. One that any map reads is asked as maps need it.
     wanted = sorted(
         (found for part in items for found in part.wanted),
