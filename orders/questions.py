@@ -130,18 +130,13 @@ def _offering(question: Question, options: Options) -> Question:
     return Question(parameter, question.is_required, suggestion, options.problem, options.is_pending)
 
 
-def _item_questions(item: Any, group: Group, chosen: str | None, shared_names: list[str]) -> ItemQuestions:
+def _item_questions(item: Any, group: Group, chosen: str | None) -> ItemQuestions:
     environments = item.enabled_environments.open_to([group])
     candidates = [found for found in environments if not chosen or found.global_id == chosen]
     part = ItemQuestions(item, environments, None, item.wanted_parameters())
     if len(candidates) == 1:
         part.environment = candidates[0]
         part.presets = preset_values(item, group, candidates[0])
-        part.questions = [
-            Question(parameter, parameter.required, parameter.default)
-            for parameter in part.wanted
-            if parameter.name not in (*part.presets, *shared_names) and only_option(parameter) is None
-        ]
     return part
 
 
