@@ -194,6 +194,7 @@ class InputEntry(Entry):
     description: Text = ""
     options: list[Any] = []
     pattern: Text = ""
+    required: bool = False
 
 
 class BuildItemEntry(NamedEntry):
