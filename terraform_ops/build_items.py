@@ -104,6 +104,10 @@ def _check(item: Item, *, has_upload: bool) -> None:
     if siblings.filter(name=item.name).exists():
         raise ValidationError({"name": "This blueprint already has a build item of this name."})
     item.full_clean()
+    maps = item.ordered_maps() if variable_maps is None and item.pk else variable_maps or []
+    merged, _ = merge_maps([*((one.name, one.map) for one in maps), ("", item.local_variable_map)])
+    if problems := reference_problems(item, merged):
+        raise ValidationError({"local_variable_map": problems})
     try:
         if item.version:
             engine_named(item.version)
