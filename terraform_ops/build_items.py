@@ -91,7 +91,7 @@ def remove_item(item: Item, by: UserProfile) -> None:
         _drop_zip_if_unused(item.uploaded_zip_id)
 
 
-def _check(item: Item, *, has_upload: bool) -> None:
+def _check(item: Item, variable_maps: list[VariableMap] | None, *, has_upload: bool) -> None:
     used = LOCATION_FIELDS.get(item.source_kind, ())
     for name in _ALL_LOCATION_FIELDS:
         if name not in used:
