@@ -53,7 +53,7 @@ def save_item(
     check_operations_enabled()
     item.resource_type_id = item.resource_type_id or default_resource_type()
     upload = upload if item.source_kind == Kind.ZIP else None
-    _check(item, has_upload=upload is not None)
+    _check(item, variable_maps, has_upload=upload is not None)
     new_zip = _checked_zip(upload, item.subdirectory) if upload is not None else None
     with admin_change(by, "changed" if item.pk else "created", item):
         if new_zip:
