@@ -13,6 +13,7 @@ from catalog.models import ServiceItem, default_resource_type
 from common.errors import Refused
 from common.models import SiteSettings
 from jobs.models import Job
+from terraform_ops.chaining import reference_problems
 from terraform_ops.engines import engine_named
 from terraform_ops.models import UploadedZip
 from terraform_ops.publishing import Item, prepare_in_background
