@@ -20,7 +20,7 @@ from terraform_ops.publishing import Item, prepare_in_background
 from tfengine.errors import EngineError, SourceError
 from tfengine.sources import Limits, ZipSource, fetch
 from tfengine.sources.limits import Budget
-from variable_maps.models import VariableMap
+from variable_maps.models import VariableMap, merge_maps
 
 Kind = Item.SourceKind
 # The fields that locate each kind of source. The first is required.
