@@ -58,6 +58,8 @@ def preview_maps(
         **{name: _not_made_yet(name) for name in ("order", "resource", "job")},
     )
     context = with_handler(context, environment.resource_handler)
+    for slug, name in outputs_in(merged):
+        context["outputs"].setdefault(slug, {})[name] = f"<outputs.{slug}.{name}>"
     secret = {parameter.name for parameter in wanted if parameter.is_secret}
     secret |= Parameter.secret_names() | sensitive_names()
     rows = [
