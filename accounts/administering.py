@@ -7,8 +7,9 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
+from accounts.changes import recording
 from accounts.models import UserProfile
-from common.models import AuditEvent, GlobalIdModel
+from common.models import GlobalIdModel
 
 
 def require_admin(by: UserProfile) -> None:
@@ -20,9 +21,8 @@ def require_admin(by: UserProfile) -> None:
 def admin_change(by: UserProfile, action: str, subject: GlobalIdModel) -> Iterator[None]:
     """The block and its audit event happen together or not at all."""
     require_admin(by)
-    with transaction.atomic():
+    with transaction.atomic(), recording(by.user, action, subject):
         yield
-        AuditEvent.record(by.user, action, subject)
 
 
 def save_object(instance: GlobalIdModel, by: UserProfile, **relations: Iterable[Any]) -> None:

@@ -1,6 +1,7 @@
 """The profile page: a person's roles, and their named tokens."""
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
@@ -9,6 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from accounts.access import profile_of
+from accounts.sign_on.setup import is_connected
 from accounts.tokens import create_named_token, revoke_named_token
 
 
@@ -41,6 +43,9 @@ def show_profile(request: HttpRequest) -> HttpResponse:
         "tokens": profile.tokens.all(),
         "form": form,
         "new_token": text,
+        "sends_email": bool(settings.EMAIL_HOST),
+        "sign_on": settings.SIGN_ON and settings.SIGN_ON.name,
+        "is_connected": is_connected(profile.user),
     }
     return render(request, "accounts/profile.html", context)
 

@@ -5,11 +5,14 @@ from math import ceil
 from typing import Any
 
 from django.contrib.auth.backends import ModelBackend
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from accounts.addresses import client_address
 from accounts.models import FailedSignIn
+from accounts.signing_in import record_failed_sign_in
 
 WINDOW = timedelta(minutes=5)
 FAILURES_FROM_ONE_ADDRESS = 10
@@ -36,14 +39,22 @@ class ThrottledBackend(ModelBackend):
             return super().authenticate(request, username, password, **kwargs)
         # Hashed, since people type passwords into the username field.
         account = salted_hmac("terrashelf.failed-sign-in", username, algorithm="sha256").hexdigest()
-        address = request.META.get("REMOTE_ADDR", "")
+        address = client_address(request)
         _refuse_if_throttled(account, address)
         if user := super().authenticate(request, username, password, **kwargs):
             FailedSignIn.objects.filter(account=account, address=address).delete()
         else:
             FailedSignIn.objects.filter(time__lte=timezone.now() - WINDOW).delete()
             FailedSignIn.objects.create(account=account, address=address)
+            _record_failure(request, username)
         return user
+
+
+def _record_failure(request: Any, username: str) -> None:
+    """A name that nobody has is left out, since it may be a password."""
+    user = User.objects.filter(username=username).first()
+    reason = "no such user" if not user else "wrong password" if user.is_active else "deactivated"
+    record_failed_sign_in(request, user, "password", reason)
 
 
 def _refuse_if_throttled(account: str, address: str) -> None:

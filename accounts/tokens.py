@@ -1,6 +1,6 @@
 """Tokens for the API.
 
-A sign-in token is signed, not stored. It expires, and ends when the password changes.
+A sign-in token is signed, not stored. It expires, and ends with a new password or a deactivation.
 A named token is stored as a hash, and lasts until it is revoked or reaches its own end.
 """
 
@@ -26,7 +26,7 @@ _USE_RECORDED_EVERY = timedelta(minutes=1)
 
 
 def issue_token(user: User) -> str:
-    return signing.dumps([user.pk, user.get_session_auth_hash()], salt=_SALT)
+    return signing.dumps([user.pk, _mark(user)], salt=_SALT)
 
 
 def is_named_token(token: str) -> bool:
@@ -37,11 +37,15 @@ def user_for_token(token: str) -> User | None:
     if is_named_token(token):
         return _user_for_named_token(token)
     try:
-        user_id, password_mark = signing.loads(token, salt=_SALT, max_age=settings.API_TOKEN_SECONDS)
+        user_id, mark = signing.loads(token, salt=_SALT, max_age=settings.API_TOKEN_SECONDS)
     except signing.BadSignature:
         return None
     user = User.objects.select_related("profile").filter(pk=user_id, is_active=True).first()
-    return user if user and constant_time_compare(password_mark, user.get_session_auth_hash()) else None
+    return user if user and constant_time_compare(mark, _mark(user)) else None
+
+
+def _mark(user: User) -> str:
+    return f"{user.get_session_auth_hash()}:{UserProfile.of(user).times_deactivated}"
 
 
 def create_named_token(profile: UserProfile, name: str, days: int | None) -> tuple[NamedToken, str]:
@@ -72,7 +76,11 @@ def _user_for_named_token(text: str) -> User | None:
         return None
     # Not on each request: a script that polls would otherwise take the write lock each time.
     now = timezone.now()
-    if not token.last_used or now - token.last_used > _USE_RECORDED_EVERY:
+    if not token.last_used or token.last_used.date() < now.date():
+        details = {"method": "named token", "token": token.name}
+        AuditEvent.record(token.profile.user, "signed in", token.profile, after=details)
+        tokens.filter(pk=token.pk).update(last_used=now)
+    elif now - token.last_used > _USE_RECORDED_EVERY:
         tokens.filter(pk=token.pk).update(last_used=now)
     return token.profile.user
 

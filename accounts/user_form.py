@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
@@ -47,14 +48,17 @@ class UserForm(WorkflowModelForm):
         help_texts = {
             "username": "Letters, digits and @ . + - _",
             "is_superuser": "Publishes blueprints, uses Admin, and holds every role in every group.",
-            "is_active": "Untick it to stop this person signing in, and keep their orders and resources.",
+            "is_active": "Untick it to end this person's sign-ins and tokens. Their resources stay.",
         }
 
     def __init__(self, *args: Any, instance: UserProfile | None = None, **kwargs: Any) -> None:
         super().__init__(*args, instance=instance.user if instance else None, **kwargs)
         self.fields["roles"] = RolesField(instance)
-        self.fields["password"].required = instance is None
-        self.fields["password"].help_text = "Leave it empty to keep the stored one." if instance else ""
+        self.fields["password"].required = not (instance or settings.SIGN_ON)
+        if instance:
+            self.fields["password"].help_text = "Leave it empty to keep the stored one."
+        elif settings.SIGN_ON:
+            self.fields["password"].help_text = "Leave it empty if they will sign on with this email address."
 
     def apply(self, by: UserProfile) -> None:
         save_user(self.instance, by, password=self.cleaned_data["password"], roles=self.cleaned_data["roles"])

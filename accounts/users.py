@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils import timezone
 
 from accounts.administering import require_admin
+from accounts.changes import record_change, snapshot
 from accounts.models import Group, Membership, UserProfile
 from common.errors import Refused
-from common.models import AuditEvent, SiteSettings
+from common.models import SiteSettings
 
 
 def save_user(
@@ -22,6 +26,8 @@ def save_user(
     _set_password(user, password)
     user.full_clean()
     with transaction.atomic():
+        stored = UserProfile.objects.filter(user=user.pk or 0).first()
+        before = snapshot(stored) if stored else {}
         if not (user.is_superuser and user.is_active):
             check_another_admin_remains(user)
         user.save()
@@ -31,8 +37,21 @@ def save_user(
             Membership.objects.bulk_create(
                 Membership(profile=profile, group=group, role=role) for group, role in set(roles)
             )
-        AuditEvent.record(by.user, action, profile)
+        if before.get("is_active") and not user.is_active:
+            end_access(user)
+        record_change(by.user, action, profile, before, snapshot(profile))
     return profile
+
+
+def end_access(user: User) -> None:
+    """For good: making the person active again brings back none of their sessions or tokens."""
+    profile = UserProfile.of(user)
+    profile.tokens.all().delete()
+    profile.times_deactivated += 1
+    profile.save(update_fields=["times_deactivated"])
+    sessions = Session.objects.filter(expire_date__gt=timezone.now()).iterator()
+    theirs = [session.pk for session in sessions if session.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    Session.objects.filter(pk__in=theirs).delete()
 
 
 def check_another_admin_remains(user: User) -> None:

@@ -1,12 +1,18 @@
 """The instance as a whole: its settings, its engines and its audit log."""
 
 from django.db import transaction
+from django.http import StreamingHttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from api.serializing import Date, Shape
+from api.filtering import narrowed
+from api.serializing import Date, JsonObject, Shape
 from api.views import IsAdmin, Routes
+from common.audit_csv import export_events
 from common.models import AuditEvent, SiteSettings
 from terraform_ops.configuring import change_global_version, set_operations_enabled
 from terraform_ops.engines import engine_names
@@ -85,11 +91,14 @@ class ServiceStatus(Routes):
 
 
 class HistorySerializer(Shape):
+    id = serializers.IntegerField()
     time = Date()
-    username = serializers.CharField()
+    username = serializers.CharField(allow_blank=True, help_text="Empty for Terrashelf itself.")
     action = serializers.CharField()
-    subject_id = serializers.CharField()
+    subject_id = serializers.CharField(allow_blank=True)
     subject_name = serializers.CharField(allow_blank=True)
+    before = JsonObject(allow_null=True)
+    after = JsonObject(allow_null=True)
 
 
 class Histories(mixins.ListModelMixin, Routes):
@@ -105,3 +114,10 @@ class Histories(mixins.ListModelMixin, Routes):
         "subjectId": "subject_id",
         "subjectName": "subject_name",
     }
+
+    @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR}, filters=True)
+    @action(detail=False)
+    def export(self, request: Request) -> StreamingHttpResponse:
+        """Every event that `filter` matches, as CSV."""
+        events = narrowed(self.get_queryset(), request.query_params, self.filter_fields)
+        return export_events(events, request.user, request.query_params.urlencode())

@@ -13,6 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import NamedToken
+from accounts.signing_in import record_sign_in
 from accounts.tokens import (
     LONGEST_LIFE_DAYS,
     create_named_token,
@@ -54,6 +55,7 @@ class SignIn(Routes):
         user = authenticate(request._request, username=_username(given), password=given["password"])
         if not isinstance(user, User):
             raise AuthenticationFailed("The username or the password is wrong.")
+        record_sign_in(request._request, user, "password, for a token")
         return Response({"token": issue_token(user)})
 
 

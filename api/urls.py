@@ -10,6 +10,7 @@ from api.environments import Environments
 from api.errors import no_such_route
 from api.groups import Groups
 from api.jobs import Jobs
+from api.notifications import EmailChoices, Notifications, Webhooks
 from api.orders import Orders
 from api.parameters import Parameters
 from api.providers import OptionSources, Providers
@@ -19,6 +20,7 @@ from api.resource_types import ResourceTypes
 from api.resources import Resources
 from api.schema import serve_schema
 from api.servers import ServerActions, Servers
+from api.sign_on import RoleMappings, SignOn
 from api.site import Engines, Histories, ServiceStatus, Settings
 from api.sources import Connections, Repositories
 from api.tokens import NamedTokens, Refresh, SignIn
@@ -37,6 +39,7 @@ COLLECTIONS = {
     "groups": Groups,
     "histories": Histories,
     "jobs": Jobs,
+    "notifications": Notifications,
     "optionSources": OptionSources,
     "orders": Orders,
     "parameters": Parameters,
@@ -45,11 +48,13 @@ COLLECTIONS = {
     "resourceHandlers": ResourceHandlers,
     "resources": Resources,
     "resourceTypes": ResourceTypes,
+    "roleMappings": RoleMappings,
     "serverActions": ServerActions,
     "servers": Servers,
     "sourceCodeRepositories": Repositories,
     "users": Users,
     "variableMaps": VariableMaps,
+    "webhooks": Webhooks,
 }
 router = SimpleRouter()
 for prefix, routes in COLLECTIONS.items():
@@ -66,6 +71,8 @@ urlpatterns = [
         Settings.as_view({"get": "retrieve", "patch": "partial_update"}),
         name="settings",
     ),
+    path("user/emails/", EmailChoices.as_view({"get": "retrieve", "put": "update"}), name="emails"),
+    path("signOn/", SignOn.as_view({"get": "retrieve"}), name="sign-on-setup"),
     path("serviceStatus/", ServiceStatus.as_view({"get": "retrieve"}), name="status"),
     *router.urls,
     path("schema/", serve_schema, name="schema"),

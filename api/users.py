@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import Group, Membership, Role, UserProfile
+from accounts.signing_in import record_password_change
 from accounts.users import save_user
 from api.editing import Managed, assigned
 from api.filtering import related
@@ -103,4 +104,5 @@ class Caller(Routes):
             raise serializers.ValidationError({"oldPassword": "This is not your password."})
         user.set_password(given["new_password"])
         user.save(update_fields=["password"])
+        record_password_change(user)
         return Response(status=status.HTTP_204_NO_CONTENT)

@@ -4,7 +4,7 @@ from django.urls import URLPattern, URLResolver, include, path, register_convert
 from django.urls.converters import StringConverter
 
 from catalog import editing_views
-from cmp.admin_pages import objects, status, views
+from cmp.admin_pages import audit, objects, status, views
 from cmp.admin_pages.kinds import KINDS
 from terraform_ops.views import build
 
@@ -43,6 +43,8 @@ urlpatterns = [
     path("catalog/<str:global_id>/", include(blueprint_patterns)),
     path("admin/", views.index, name="admin"),
     path("admin/status/", status.status_page, name="status"),
+    path("admin/audit/", audit.audit_log, name="audit-log"),
+    path("admin/audit/export/", audit.export, name="audit-export"),
     path("admin/settings/", views.miscellaneous_settings, name="miscellaneous-settings"),
     path("admin/variable-maps/new/preview/", views.map_preview, name="preview-new-map"),
     path("admin/variable-maps/<str:global_id>/preview/", views.map_preview, name="preview-map"),

@@ -3,9 +3,11 @@
 import logging
 import math
 import re
+from dataclasses import dataclass, field
+from email.utils import parseaddr
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import environ
 from cryptography.fernet import Fernet
@@ -15,6 +17,7 @@ from cmp.home import new_encryption_key, new_signing_key, read_key
 
 SHORTEST_SIGNING_KEY = 50
 LARGEST_NUMBER = 100_000_000
+_SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 _SWITCH = {"1": True, "true": True, "yes": True, "on": True}
 _SWITCH |= {"0": False, "false": False, "no": False, "off": False}
 
@@ -155,3 +158,60 @@ def log_level() -> str:
             f"TERRASHELF_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR, not {level!r}."
         )
     return level
+
+
+def email() -> dict[str, Any]:
+    """Django's EMAIL_ settings. With no host, email is off."""
+    if not (url := env.str("TERRASHELF_SMTP_URL", default="")):
+        return {"HOST": "", "PORT": 0, "USER": "", "PASSWORD": "", "SCHEME": "", "FROM": ""}
+    example = "smtp+tls://USER:PASSWORD@HOST:587 (or smtp+ssl://, or smtp://)"
+    _check_url("TERRASHELF_SMTP_URL", url, tuple(_SMTP_PORTS), example)
+    parts, sender = urlsplit(url), env.str("TERRASHELF_EMAIL_FROM", default="")
+    if not parts.hostname:
+        raise ImproperlyConfigured(f"TERRASHELF_SMTP_URL must name a host, as in {example}.")
+    if not (sender.isprintable() and re.fullmatch(r"[^@\s]+@[^@\s]+", parseaddr(sender)[1])):
+        raise ImproperlyConfigured(
+            "With TERRASHELF_SMTP_URL, set TERRASHELF_EMAIL_FROM to the sender's address, such as "
+            "Terrashelf <shelf@example.com>."
+        )
+    return {
+        "HOST": parts.hostname,
+        "PORT": parts.port or _SMTP_PORTS[parts.scheme],
+        "USER": unquote(parts.username or ""),
+        "PASSWORD": unquote(parts.password or ""),
+        "SCHEME": parts.scheme,
+        "FROM": sender,
+    }
+
+
+@dataclass(frozen=True)
+class SignOn:
+    issuer: str
+    client_id: str
+    client_secret: str = field(repr=False)
+    name: str = "single sign-on"
+    groups_claim: str = "groups"
+    scopes: tuple[str, ...] = ("openid", "profile", "email")
+    session_hours: float = 12
+
+
+def sign_on() -> SignOn | None:
+    if not (issuer := env.str("TERRASHELF_OIDC_ISSUER", default="")):
+        return None
+    # TLS is what proves that an ID token comes from the provider.
+    if not re.fullmatch(r"(https://[^/\s@?#]+|http://(localhost|127\.0\.0\.1)(:\d+)?)(/[^\s?#]*)?", issuer):
+        raise ImproperlyConfigured(
+            "TERRASHELF_OIDC_ISSUER must be an https:// URL, such as https://id.example.com/realms/staff."
+        )
+    if not (client_id := env.str("TERRASHELF_OIDC_CLIENT_ID", default="")):
+        raise ImproperlyConfigured("With TERRASHELF_OIDC_ISSUER, set TERRASHELF_OIDC_CLIENT_ID too.")
+    more_scopes = env.str("TERRASHELF_OIDC_SCOPES", default="").replace(",", " ").split()
+    return SignOn(
+        issuer=issuer.removesuffix("/.well-known/openid-configuration").rstrip("/"),
+        client_id=client_id,
+        client_secret=env.str("TERRASHELF_OIDC_CLIENT_SECRET", default=""),
+        name=env.str("TERRASHELF_OIDC_NAME", default=SignOn.name),
+        groups_claim=env.str("TERRASHELF_OIDC_GROUPS_CLAIM", default=SignOn.groups_claim),
+        scopes=(*SignOn.scopes, *more_scopes),
+        session_hours=env.positive("TERRASHELF_OIDC_SESSION_HOURS", default=SignOn.session_hours),
+    )

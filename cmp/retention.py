@@ -1,6 +1,6 @@
 """Remove what is old and unused. Each pass does a bounded amount, since it runs inside beat."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -8,13 +8,16 @@ from django.contrib.sessions.models import Session
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from jobs.models import LogChunk
+from jobs.models import Job, LogChunk
+from notifications.models import Notification
+from notifications.sending import SendNotification
 from terraform_ops.models import PreparedSource, Snapshot, UploadedZip
 
 SMALL_ROWS_AT_ONCE = 2000
 SOURCES_AT_ONCE = 5
 # A source is stored a while before the row that will use it.
 SOURCE_GRACE = timedelta(days=1)
+NOTIFICATIONS_KEPT = timedelta(days=30)
 
 
 def clean_up() -> None:
@@ -26,8 +29,17 @@ def clean_up() -> None:
         expired = [pk for pk, ended in ends if ended and (now - ended).days >= settings.LOG_DAYS]
         LogChunk.objects.filter(pk__in=expired).delete()
     _delete_some(Session.objects.filter(expire_date__lt=now), SMALL_ROWS_AT_ONCE)
+    _delete_old_notifications(now - NOTIFICATIONS_KEPT)
     for model in (PreparedSource, Snapshot, UploadedZip):
         _delete_some(_unused(model).filter(created__lt=now - SOURCE_GRACE), SOURCES_AT_ONCE)
+
+
+def _delete_old_notifications(before: datetime) -> None:
+    old = Notification.objects.filter(created__lt=before).exclude(status=Notification.Status.PENDING)
+    # Only then are jobs searched, which have no index for it. A notification tells all that its jobs did.
+    if old.exists():
+        _delete_some(old, SMALL_ROWS_AT_ONCE // 10)
+        _delete_some(Job.objects.filter(type=SendNotification.type, ended__isnull=False), SMALL_ROWS_AT_ONCE)
 
 
 def _unused(model: Any) -> QuerySet[Any]:

@@ -33,6 +33,7 @@ DEBUG = False
 
 SITE_URL = environment.site_url()
 ALLOWED_HOSTS = environment.allowed_hosts(SITE_URL)
+TRUSTED_PROXIES = env.int("TERRASHELF_TRUSTED_PROXIES", default=0)
 CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []
 if SITE_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
@@ -75,11 +76,13 @@ INSTALLED_APPS = [
     "api",
     "terraform_ops",
     "orders",
+    "notifications",
     "jobs",
     "resources",
     "catalog",
     "variable_maps",
     "infrastructure",
+    "accounts.sign_on",
     "accounts",
     "common",
     "django.contrib.auth",
@@ -87,6 +90,9 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    # Even with sign-on off, so that every instance has the same tables. The heavy part is its provider.
+    "allauth.account",
+    "allauth.socialaccount",
     "bootstrap",
     "django_ace",
     "django_bootstrap5",
@@ -108,10 +114,12 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "common.middleware.HtmxRedirectMiddleware",
 ]
 ROOT_URLCONF = "cmp.urls"
+BLUEPRINT_ZIPS = "cmp.blueprint_zips"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -142,6 +150,16 @@ SESSION_COOKIE_NAME = "terrashelf_session"
 CSRF_COOKIE_NAME = "terrashelf_csrf"
 AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10_000_000
+# A module can have hundreds of variables, each with several inputs.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+
+SIGN_ON = environment.sign_on()
+SOCIALACCOUNT_ADAPTER = "accounts.sign_on.openid.Adapter"
+
+_email = environment.email()
+EMAIL_HOST, EMAIL_PORT, DEFAULT_FROM_EMAIL = _email["HOST"], _email["PORT"], _email["FROM"]
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _email["USER"], _email["PASSWORD"]
+EMAIL_USE_TLS, EMAIL_USE_SSL = _email["SCHEME"] == "smtp+tls", _email["SCHEME"] == "smtp+ssl"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -184,5 +202,10 @@ LOGGING = {
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": environment.log_level()},
-    "loggers": {"django": {"level": "ERROR", "propagate": True}},
+    "loggers": {
+        "django": {"level": "ERROR", "propagate": True},
+        # Below this they log each request's URL, and a webhook's URL is a secret.
+        "httpx": {"level": "WARNING"},
+        "httpcore": {"level": "WARNING"},
+    },
 }

@@ -10,6 +10,8 @@ urlpatterns = [
     path("", include("cmp.admin_urls")),
     path("", include("cmp.blueprint_zips.urls")),
     path("", include("accounts.urls")),
+    path("", include("accounts.sign_on.urls")),
+    path("", include("notifications.urls")),
     path("", include("catalog.urls")),
     path("", include("resources.urls")),
     path("", include("jobs.urls")),

@@ -6,6 +6,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils.crypto import get_random_string
 
+from common.append_only import AppendOnly
 from common.fields import EncryptedTextField
 
 M = TypeVar("M", bound=models.Model)
@@ -91,6 +92,7 @@ class AuditEvent(models.Model):
 
     class Meta:
         ordering = ["-id"]
+        constraints = [AppendOnly(name="audit_is_append_only")]
 
     def __str__(self) -> str:
         return f"{self.username or 'Terrashelf'} {self.action} {self.subject_name}"

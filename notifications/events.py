@@ -1,18 +1,59 @@
 """What people are told about. Other packages call `notify`."""
 
+import logging
 from typing import Any
 
-from django.db import models
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
 
+from jobs.models import Job, Status
+from notifications.messages import message_about
+from notifications.models import Event, Webhook
+from notifications.recipients import recipients
+from notifications.sending import queue_message
 
-class Event(models.TextChoices):
-    APPROVAL_NEEDED = "approval_needed", "Approval needed"
-    PLAN_WAITING = "plan_waiting", "Plan waiting"
-    FINISHED = "finished", "Finished"
-    FAILED = "failed", "Failed"
-    DRIFT = "drift", "Drift"
-    EXPIRY_NEAR = "expiry_near", "Expiry near"
+__all__ = ["Event", "job_moved", "notify"]
+
+logger = logging.getLogger(__name__)
+
+# The jobs that people ask for and wait on, unlike previews, checks and housekeeping.
+ANNOUNCED_JOBS = {
+    "deploy_blueprint", "delete_resource", "update_resource", "upgrade_resource", "retry_order",
+    "restore_resource",
+}  # fmt: skip
 
 
 def notify(event: Event, subject: Any) -> None:
     """Queue the messages about an order, job or resource. Safe in a transaction, and never raises."""
+    try:
+        webhooks = _webhooks_for(event, subject)
+        if (webhooks or settings.EMAIL_HOST) and not _is_told_as_a_denial(subject):
+            # A savepoint, so that a failure here leaves the caller's transaction usable.
+            with transaction.atomic():
+                message = message_about(event, subject)
+                for webhook in webhooks:
+                    queue_message(message, webhook=webhook)
+                for person in recipients(event, subject) if settings.EMAIL_HOST else []:
+                    queue_message(message, recipient=person)
+    except Exception:
+        logger.exception("Nobody could be told of %s for %s", event, subject.global_id)
+
+
+def job_moved(job: Job) -> None:
+    """Called as any job pauses or ends."""
+    if job.status == Status.PAUSED:
+        notify(Event.PLAN_WAITING, job)
+    elif job.type in ANNOUNCED_JOBS and not job.parent_id:
+        notify(Event.FINISHED if job.status == Status.SUCCESS else Event.FAILED, job)
+
+
+def _webhooks_for(event: Event, subject: Any) -> list[Webhook]:
+    rows = Webhook.objects.filter(Q(groups=None) | Q(groups=subject.group_id), is_active=True)
+    return [webhook for webhook in rows.only("events") if event in webhook.events]
+
+
+def _is_told_as_a_denial(subject: Any) -> bool:
+    """Denying an order cancels its job, which is no second piece of news."""
+    is_cancelled = isinstance(subject, Job) and subject.status == Status.CANCELED
+    return is_cancelled and Job.objects.filter(pk=subject.pk, order__status="DENIED").exists()

@@ -17,6 +17,8 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     # Homes link to the engines and providers there.
     TERRASHELF_READABLE_PATHS=str(Path(__file__).resolve().parent.parent / ".tools"),
+    TERRASHELF_SMTP_URL="",
+    TERRASHELF_OIDC_ISSUER="",
     DATABASE_URL=os.environ.get("TEST_DATABASE_URL", ""),
     REDIS_URL=_redis and f"{_redis}/{os.environ.get('PYTEST_XDIST_WORKER', 'gw0').removeprefix('gw')}",
 )
@@ -24,6 +26,7 @@ os.environ.update(
 from cmp.settings import *  # noqa: E402, F403
 
 if not os.environ["DATABASE_URL"]:
+    DATABASES["default"]["ENGINE"] = "tests.sqlite3"  # noqa: F405
     # A file, so that the threads of a test see one another's commits as real processes do.
     DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}  # noqa: F405
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"  # noqa: F405

@@ -10,6 +10,8 @@ from django.contrib.auth.models import User
 from django.db.models import Count, QuerySet
 
 from accounts.models import Group, UserProfile
+from accounts.sign_on.forms import RoleMappingForm
+from accounts.sign_on.models import RoleMapping
 from accounts.user_form import UserForm
 from catalog.forms import ResourceTypeForm
 from catalog.models import ResourceType
@@ -18,6 +20,8 @@ from common.listing import SearchFilterSet
 from infrastructure.forms import EnvironmentForm, GroupForm, ResourceHandlerForm
 from infrastructure.models import Environment, Parameter, ResourceHandler
 from infrastructure.values import as_text
+from notifications.forms import WebhookForm
+from notifications.models import Webhook
 from terraform_ops.admin_forms import ConnectionForm, ParameterForm, RepositoryForm
 from terraform_ops.models import ConnectionInfo, Repository
 from terraform_ops.providers.forms import OptionSourceForm
@@ -28,6 +32,7 @@ from variable_maps.forms import VariableMapForm
 from variable_maps.models import VariableMap
 
 OBJECTS, PEOPLE, PLACES, SOURCES = "Catalog objects", "People", "Where to deploy", "Terraform sources"
+OVERSIGHT = "Keeping track"
 
 
 @dataclass(frozen=True)
@@ -170,6 +175,18 @@ _KINDS = [
         filters=UserFilters,
     ),
     Kind(
+        slug="role-mappings",
+        title="Role Mappings",
+        noun="Role Mapping",
+        section=PEOPLE,
+        icon="id-card",
+        summary="With single sign-on, the roles that each group at your identity provider gives.",
+        rows=lambda: RoleMapping.objects.select_related("group"),
+        form=RoleMappingForm,
+        columns={"Gives": lambda row: row.gives},
+        filters=_searching("group__name"),
+    ),
+    Kind(
         slug="environments",
         title="Environments",
         noun="Environment",
@@ -227,6 +244,23 @@ _KINDS = [
             "Password": lambda row: "Stored" if row.token else "None",
         },
         filters=_searching("host", "username"),
+    ),
+    Kind(
+        slug="webhooks",
+        title="Webhooks",
+        noun="Webhook",
+        section=OVERSIGHT,
+        icon="webhook",
+        summary="Tell a Slack channel, or a service of your own, about approvals, results, drift and expiry.",
+        rows=lambda: Webhook.objects.prefetch_related("groups"),
+        form=WebhookForm,
+        columns={
+            "Host": lambda row: row.host,
+            "Format": lambda row: row.get_format_display(),
+            "Events": lambda row: row.event_labels if row.is_active else "Turned off",
+            "Groups": lambda row: _names(row.groups.all()) or "Every group",
+        },
+        page="webhook",
     ),
 ]
 KINDS = {kind.slug: kind for kind in _KINDS}

@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
 from accounts.access import admin_required, profile_of
+from accounts.sign_on.setup import describe_sign_on
 from cmp.admin_pages.kinds import KINDS, Kind
 from common.errors import Refused
 from common.forms import posted
@@ -34,6 +35,8 @@ def object_list(request: HttpRequest, slug: str) -> HttpResponse:
     rows = [
         (row, _url_of(kind, row), [cell(row) for cell in kind.columns.values()]) for row in context["page"]
     ]
+    if slug == "role-mappings":
+        context["sign_on"] = describe_sign_on(request)
     return render(request, "admin/list.html", {**context, "kind": kind, "rows": rows})
 
 

@@ -1,0 +1,28 @@
+"""Audit events for a catalog file, which changes many objects at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from accounts.changes import recording_all
+from accounts.models import Group, UserProfile
+from accounts.sign_on.models import RoleMapping
+from catalog.models import ResourceType, ServiceBlueprint
+from common.models import SiteSettings
+from infrastructure.models import Environment, Parameter, ResourceHandler
+from notifications.models import Webhook
+from terraform_ops.models import ConnectionInfo, OptionSource, Repository, TerraformOperationBlueprintItem
+from variable_maps.models import VariableMap
+
+_MODELS = (
+    SiteSettings, Parameter, Group, ResourceType, ConnectionInfo, Repository, ResourceHandler, Environment,
+    VariableMap, OptionSource, UserProfile, RoleMapping, Webhook, ServiceBlueprint,
+    TerraformOperationBlueprintItem,
+)  # fmt: skip
+
+
+@contextmanager
+def audited_load(by: UserProfile | None = None, how: str = "by a catalog file") -> Iterator[None]:
+    """Use it inside the load's transaction. On the command line there is no `by`."""
+    SiteSettings.lock()  # Or what another load changes meanwhile would be put down to this one.
+    with recording_all(by and by.user, _MODELS, how):
+        yield

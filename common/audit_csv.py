@@ -1,0 +1,43 @@
+"""The audit log as a CSV download, written as it is sent."""
+
+import csv
+import json
+from collections.abc import Iterator
+from io import StringIO
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+
+from common.models import AuditEvent
+
+_COLUMNS = ("id", "time", "username", "action", "subject_id", "subject_name", "before", "after")
+_CHARACTERS_AT_ONCE = 50_000
+# A spreadsheet takes a cell that starts with one of these for a formula.
+_FORMULA_STARTS = tuple("=+-@\t\r\n\uff1d\uff0b\uff0d\uff20")
+
+
+def export_events(events: QuerySet[AuditEvent], user: Any, query: str) -> StreamingHttpResponse:
+    AuditEvent.record(user, "exported", "Audit log", after={"query": query} if query else None)
+    headers = {"Content-Disposition": 'attachment; filename="audit-log.csv"'}
+    return StreamingHttpResponse(_pieces(events), content_type="text/csv; charset=utf-8", headers=headers)
+
+
+def _pieces(events: QuerySet[AuditEvent]) -> Iterator[str]:
+    # Without the byte-order mark, Excel misreads every name that is not ASCII.
+    yield "\ufeff" + ",".join(_COLUMNS) + "\r\n"
+    text = StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    for number, time, *cells in events.values_list(*_COLUMNS).iterator():
+        writer.writerow([number, time.isoformat(), *map(_as_text, cells)])
+        if text.tell() > _CHARACTERS_AT_ONCE:
+            yield text.getvalue()
+            text.seek(0)
+            text.truncate()
+    yield text.getvalue()
+
+
+def _as_text(value: Any) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else json.dumps(value, ensure_ascii=False)
+    return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value

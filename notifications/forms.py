@@ -1,0 +1,40 @@
+from typing import Any
+
+from django import forms
+
+from accounts.administering import save_object
+from accounts.models import UserProfile
+from common.forms import WorkflowModelForm
+from common.widgets import SecretField
+from notifications.models import Event, Webhook
+
+
+class WebhookForm(WorkflowModelForm):
+    url = SecretField(label="URL", help_text="It is kept as a secret. Only its host is shown again.")
+    signing_key = SecretField(
+        help_text="With it, a receiver can check that a message is ours. Without one, a new one is made."
+    )
+    events = forms.MultipleChoiceField(choices=Event.choices, widget=forms.CheckboxSelectMultiple)
+
+    layout = {"Where to": ("name", "url", "format", "signing_key", "is_active"), "What": ("events", "groups")}
+
+    class Meta:
+        model = Webhook
+        fields = ("name", "url", "format", "signing_key", "is_active", "events", "groups")
+        widgets = {"groups": forms.CheckboxSelectMultiple}
+        help_texts = {"format": "Slack for a Slack incoming webhook, or JSON for a receiver of your own."}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, field in self.fields.items():
+            if isinstance(field, SecretField):
+                field.keep(getattr(self.instance, name))
+
+    def apply(self, by: UserProfile) -> None:
+        save_object(self.instance, by, groups=self.cleaned_data["groups"])
+
+
+class EmailChoicesForm(forms.Form):
+    events = forms.MultipleChoiceField(
+        label="Email me about", choices=Event.choices, widget=forms.CheckboxSelectMultiple, required=False
+    )

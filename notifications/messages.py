@@ -1,0 +1,86 @@
+"""What a message says. It has names, a status, a date and a link; never a value, an output or an error."""
+
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from jobs.models import Job, OnTimeout, Status
+from notifications.models import Event
+
+Message = dict[str, Any]
+
+TEST_EVENT = "test"
+_LONGEST_TEXT = 500
+_ENDINGS = {Status.SUCCESS: "Finished", Status.CANCELED: "Cancelled", "DENIED": "Denied"}
+
+
+def message_about(event: Event, subject: Any) -> Message:
+    is_job = isinstance(subject, Job)
+    top = subject.root or subject if is_job else subject
+    kind = subject._meta.model_name
+    status = str(subject.lifecycle if kind == "resource" else subject.status)
+    heading = _ENDINGS.get(status, event.label) if event in (Event.FINISHED, Event.FAILED) else event.label
+    deadline = {Event.PLAN_WAITING: "deadline", Event.EXPIRY_NEAR: "expires"}.get(event)
+    deadline = deadline and getattr(subject, deadline, None)
+    return {
+        "event": event.value,
+        "time": timezone.now().isoformat(),
+        "title": _one_line(f"{heading}: {top}"),
+        "text": _one_line(_explanation(event, subject, status)),
+        "url": _link(subject.get_absolute_url()),
+        "subject": {"type": kind, **_named(subject), "status": status},
+        "order": _named(top if kind == "order" else getattr(top, "order", None)),
+        "resource": _named(top if kind == "resource" else top.resource),
+        "group": _named(subject.group),
+        "owner": _named(subject.owner),
+        "deadline": deadline.isoformat() if isinstance(deadline, datetime) else None,
+    }
+
+
+def message_for_a_test(by: Any) -> Message:
+    return {
+        "event": TEST_EVENT,
+        "time": timezone.now().isoformat(),
+        "title": "Test from Terrashelf",
+        "text": _one_line(f"{by} sent this to see that notifications arrive."),
+        "url": _link("/"),
+        **dict.fromkeys(("subject", "order", "resource", "group", "owner", "deadline")),
+    }
+
+
+def _explanation(event: Event, subject: Any, status: str) -> str:
+    match event:
+        case Event.APPROVAL_NEEDED:
+            return f"{subject.owner} asks for it, and it waits until an approver of {subject.group} decides."
+        case Event.PLAN_WAITING:
+            who = "an approver" if subject.needs_approver else "someone"
+            then = "it is applied" if subject.on_timeout == OnTimeout.CONTINUE else "it is cancelled"
+            return f"Its plan waits for {who} to confirm it. If nobody decides by {_at(subject.deadline)}, {then}."
+        case Event.DRIFT:
+            return "What is deployed no longer matches its code. Nothing has been changed."
+        case Event.EXPIRY_NEAR:
+            return f"It will be deleted at {_at(subject.expires)}, unless it is extended."
+        case Event.FINISHED:
+            return "It succeeded."
+    if status == "DENIED":
+        return f"{subject.decided_by} denied it. {subject.decision_reason}"
+    return "It was stopped before its end." if status == Status.CANCELED else "Its page says why it failed."
+
+
+def _named(thing: Any) -> Any:
+    return thing and {"id": thing.global_id, "name": str(thing)}
+
+
+def _link(path: str) -> str | None:
+    return settings.SITE_URL + path if settings.SITE_URL else None
+
+
+def _at(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
+def _one_line(text: str) -> str:
+    """A line break in a name would end an email's Subject header."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:_LONGEST_TEXT]

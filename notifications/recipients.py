@@ -1,0 +1,39 @@
+"""Who gets an email, and each person's say in that."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+
+from accounts.models import APPROVING_ROLES, Role, UserProfile
+from notifications.models import Event, MutedEvent
+
+
+def recipients(event: Event, subject: Any) -> list[UserProfile]:
+    people = UserProfile.objects.filter(user__is_active=True).exclude(user__email="").distinct()
+    admins = people.filter(user__is_superuser=True)
+
+    def holding(*roles: str) -> Any:
+        return people.filter(memberships__group=subject.group_id, memberships__role__in=roles)
+
+    if event == Event.APPROVAL_NEEDED or (event == Event.PLAN_WAITING and subject.needs_approver):
+        choices = [found.exclude(pk=subject.owner_id) for found in (holding(*APPROVING_ROLES), admins)]
+    else:
+        # When someone else deletes or changes a resource, its owner hears of it too.
+        owners = [subject.owner_id, getattr(getattr(subject, "resource", None), "owner_id", None)]
+        # An owner who has left the group can no longer see what the message is about.
+        choices = [(holding(*Role.values) | admins).filter(pk__in=owners), holding(Role.ADMIN)]
+    chosen = next((found for found in choices if found.exists()), people.none())
+    return list(chosen.exclude(muted_events__event=event))
+
+
+def wanted_events(profile: UserProfile) -> list[str]:
+    muted = set(profile.muted_events.values_list("event", flat=True))
+    return [name for name in Event.values if name not in muted]
+
+
+@transaction.atomic
+def choose_events(profile: UserProfile, wanted: Iterable[str]) -> None:
+    profile.muted_events.all().delete()
+    rows = [MutedEvent(profile=profile, event=name) for name in set(Event.values).difference(wanted)]
+    MutedEvent.objects.bulk_create(rows, ignore_conflicts=True)
