@@ -3,6 +3,9 @@
 import os
 
 import django
+from django.conf import settings
 
-os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-django.setup()
+# Code that runs inside an installation keeps that installation's settings.
+if not settings.configured:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()

@@ -16,9 +16,11 @@ import signal
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from benchmarks.bench import Bench, Result
 from tests.helpers import wait_for
 from tests.installations import installed, kill_and_wait
 
@@ -109,6 +111,18 @@ def run(kind: str, count: int, seed: int) -> Counter[str]:
     return tally
 
 
+def is_sound(tally: Counter[str]) -> bool:
+    return not tally["built and unaccounted for"] and not tally["built twice"]
+
+
+def measure(bench: Bench) -> Iterator[Result]:
+    for kind in bench.kinds:
+        tally = run(kind, count=100, seed=1)
+        figure = "; ".join(f"{name}: {number}" for name, number in sorted(tally.items()))
+        target = "nothing unaccounted for, or built twice"
+        yield Result("100 orders under faults", kind, "", figure, target, is_sound(tally))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--kind", choices=["embedded", "production"], default="embedded")
@@ -120,7 +134,7 @@ def main() -> None:
     tally.update({"built and unaccounted for": 0})
     for name, number in sorted(tally.items()):
         print(f"{number:5}  {name}")
-    raise SystemExit(1 if tally["built and unaccounted for"] or tally["built twice"] else 0)
+    raise SystemExit(0 if is_sound(tally) else 1)
 
 
 if __name__ == "__main__":

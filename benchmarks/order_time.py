@@ -1,79 +1,62 @@
-"""An order against `init && plan -out && apply` by hand, side by side: python -m benchmarks.order_time."""
+"""One order against Terraform by hand, and how soon its engine starts."""
 
-import argparse
-import contextlib
-import io
-import shutil
-import statistics
-import subprocess
-import tempfile
 import time
-from datetime import UTC, datetime
-from pathlib import Path
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from tests.installations import installed
-from tests.tools import ENGINE, TOOLS
-from tfengine.environment import engine_environment
-from tfengine.providers import ProviderStore
+from benchmarks.bench import (
+    BY_HAND,
+    ONE_DATA,
+    RANDOM_AND_TLS,
+    Bench,
+    Result,
+    against_hand,
+    place,
+    succeeded,
+    time_order,
+)
+from benchmarks.by_hand import by_hand
+from tests.helpers import wait_for
+from tfengine.supervisor import ENGINE_ID
 
-SOURCES = {
-    "terraform_data": 'resource "terraform_data" "it" {}',
-    "random_and_tls": """
-        resource "random_pet" "it" {}
-        resource "tls_private_key" "it" { algorithm = "ECDSA" }
-    """,
-}
-
-
-def by_hand(source: Path) -> float:
-    with tempfile.TemporaryDirectory() as scratch:
-        home = Path(scratch)
-        (home / "cli.tfrc").write_text(ProviderStore(TOOLS / "providers").mirror_only_config())
-        environment = engine_environment({}, home=home, cli_config=home / "cli.tfrc")
-        copy = shutil.copytree(source, home / "source")
-        started = time.perf_counter()
-        for arguments in (["init"], ["plan", "-out=plan"], ["apply", "plan"]):
-            command = [TOOLS / "bin" / ENGINE, *arguments]
-            subprocess.run(command, cwd=copy, env=environment, check=True, stdout=subprocess.DEVNULL)
-        return time.perf_counter() - started
+ORDERS = [
+    ("An order of random + tls", "random-and-tls", RANDOM_AND_TLS, 1.15),
+    ("An order of one `terraform_data`", "data", ONE_DATA, 2.5),
+]
+ENGINE_START_SECONDS = {"embedded": 0.25, "production": 0.15}
+# There are two workers in production, and the first job on each is slower.
+WARM_UP = 2
 
 
-def by_order(site: Any, name: str) -> float:
-    """From the request to the job's own end time, so that polling can be rare and steal no CPU."""
-    request = site.deploy_request(name)
+def whole_orders(bench: Bench) -> Iterator[Result]:
+    for measure, blueprint, source, most in ORDERS:
+        turns = {kind: partial(time_order, site, blueprint) for kind, site in bench.sites.items()}
+        seconds = bench.medians({BY_HAND: partial(by_hand, source), **turns}, 9, WARM_UP)
+        yield from against_hand(measure, seconds, most)
+
+
+def time_engine_start(site: Any) -> float:
+    """The supervisor makes a link as soon as the engine is executing, and the link has a time."""
+    request = site.deploy_request("data")
     started = time.time()
-    link = site.call("POST", *request).json()["_links"]["jobs"][0]["href"]
-    while not (job := site.get(link))["endDate"]:
-        time.sleep(0.5)
-    if job["status"] != "SUCCESS":
-        raise SystemExit(job["errors"])
-    return datetime.fromisoformat(job["endDate"]).replace(tzinfo=UTC).timestamp() - started
+    job = place(site, request)
+    pattern = f"work/*/run/plan/{ENGINE_ID}"
+    (link,) = wait_for(lambda: [path for home in site.homes() for path in home.glob(f"{pattern}*")])
+    seconds = link.lstat().st_mtime - started
+    succeeded(site, job)
+    return seconds
 
 
-def measure(kind: str, rounds: int) -> list[str]:
-    rows = []
-    with tempfile.TemporaryDirectory() as root, installed(kind, Path(root)) as site:
-        site.publish({name: (text, {}) for name, text in SOURCES.items()})
-        for name in SOURCES:
-            pairs = [(by_hand(Path(root, name)), by_order(site, name)) for _ in range(rounds + 1)][1:]
-            hand, order = (statistics.median(times) for times in zip(*pairs, strict=True))
-            rows.append(f"| {kind} | {name} | {hand:.2f} s | {order:.2f} s | {order / hand:.2f} |")
-    return rows
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--kind", nargs="+", choices=["embedded", "production"], default=["embedded"])
-    options = parser.parse_args()
-    print(f"Medians of {options.rounds} alternating rounds on {ENGINE}, after one to warm up.")
-    print("| Installation | Source | By hand | Order | Ratio |\n|---|---|---|---|---|")
-    for kind in options.kind:
-        with contextlib.redirect_stdout(io.StringIO()):
-            rows = measure(kind, options.rounds)
-        print("\n".join(rows))
-
-
-if __name__ == "__main__":
-    main()
+def engine_start(bench: Bench) -> Iterator[Result]:
+    turns = {kind: partial(time_engine_start, site) for kind, site in bench.sites.items()}
+    for kind, seconds in bench.medians(turns, 7, WARM_UP).items():
+        most = ENGINE_START_SECONDS[kind]
+        yield Result(
+            "Deploy request to the engine starting",
+            kind,
+            "",
+            f"{seconds:.3f} s",
+            f"at most {most} s",
+            seconds <= most,
+        )

@@ -1,12 +1,11 @@
-"""How long a killed worker and a lost host take to be noticed: python -m benchmarks.recovery [KIND]."""
+"""How long a killed worker and a lost host take to be noticed."""
 
-import contextlib
-import io
-import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.bench import Bench, Result
 from benchmarks.chaos import lose_host
 from tests.faults.test_processes import GATE_MAP, Midway
 from tests.helpers import wait_for
@@ -14,7 +13,7 @@ from tests.installations import installed, kill_and_wait
 from tests.sources import GATED
 
 
-def measure(kind: str) -> tuple[float, float]:
+def time_recovery(kind: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as name, installed(kind, root := Path(name)) as site:
         site.publish({"gated": (GATED, {"local_variable_map": GATE_MAP})})
 
@@ -34,7 +33,8 @@ def measure(kind: str) -> tuple[float, float]:
         return picked_up, time.monotonic() - started
 
 
-if __name__ == "__main__":
-    with contextlib.redirect_stdout(io.StringIO()):
-        times = measure(sys.argv[1] if sys.argv[1:] else "embedded")
-    print("Picked up after {:.0f} s. Failed, after a lost host, in {:.0f} s.".format(*times))
+def measure(bench: Bench) -> Iterator[Result]:
+    for kind in bench.kinds:
+        picked_up, failed = time_recovery(kind)
+        yield Result("A killed worker's apply is picked up", kind, "", f"{picked_up:.0f} s", "", None)
+        yield Result("A lost host's job fails", kind, "", f"{failed:.0f} s", "", None)

@@ -7,6 +7,8 @@ Every command waits for these imports. `subprocess`, `pathlib`, `contextlib` and
 time to start, so this file does without them.
 """
 
+# ruff: noqa: PTH
+
 import _signal as signal  # type: ignore[import-not-found]
 import ctypes
 import fcntl

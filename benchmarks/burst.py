@@ -1,0 +1,44 @@
+"""A hundred orders at once, against `xargs -P2` of the baseline."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from benchmarks.bench import RANDOM_AND_TLS, Bench, Result, end_time, place, wait_for_none
+from benchmarks.by_hand import by_hand
+
+ORDERS = 100
+LEAST_SHARE = 0.85
+
+
+def place_at_once(site: Any, blueprint: str, count: int) -> list[str]:
+    request = site.deploy_request(blueprint)
+    with ThreadPoolExecutor(count) as clients:
+        return list(clients.map(lambda _: place(site, request), range(count)))
+
+
+def run_burst(site: Any) -> tuple[float, int]:
+    """Seconds, and failures."""
+    started = time.time()
+    links = place_at_once(site, "random-and-tls", ORDERS)
+    wait_for_none(site, "orders/?filter=status:ACTIVE")
+    jobs = [site.get(link) for link in links]
+    return max(map(end_time, jobs)) - started, sum(job["status"] != "SUCCESS" for job in jobs)
+
+
+def measure(bench: Bench) -> Iterator[Result]:
+    # A hundred is its own average, so there is one round: half of the baseline before it, and half after.
+    hand = by_hand(RANDOM_AND_TLS, ORDERS // 2)
+    bursts = {kind: run_burst(site) for kind, site in bench.sites.items()}
+    hand += by_hand(RANDOM_AND_TLS, ORDERS // 2)
+    for kind, (seconds, failures) in bursts.items():
+        locked = bench.sites[kind].output().count("database is locked")
+        yield Result(
+            f"{ORDERS} orders of random + tls at once",
+            kind,
+            f"{hand:.1f} s",
+            f"{seconds:.1f} s, {hand / seconds:.2f} times the throughput; {failures} failed, {locked} locked",
+            f'at least {LEAST_SHARE} times; no failure, no "database is locked"',
+            hand / seconds >= LEAST_SHARE and not failures and not locked,
+        )
