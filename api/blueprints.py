@@ -11,7 +11,8 @@ from rest_framework.response import Response
 
 from accounts.models import Group
 from api.blueprint_ordering import OrderingRoutes
-from api.editing import Editable, Writable
+from api.blueprint_zips import ImportSerializer, ZipRoutes
+from api.editing import Editable
 from api.filtering import related
 from api.links import id_in, link, link_under, links
 from api.onboarding import OnboardingRoutes
@@ -98,6 +99,7 @@ class BlueprintSerializer(Editable):
                 blueprint, "deploymentSchema", f"Deployment Schema for {blueprint}"
             ),
             "samplePayload": link_under(blueprint, "samplePayload", f"Sample Payload to deploy {blueprint}"),
+            "export": link_under(blueprint, "export", f"Export {blueprint}"),
             "tierItems": link_under(blueprint, "tierItems", f"Build items of {blueprint}"),
             "groupsThatCanManage": [],
             "groupsThatCanDeploy": links(groups),
@@ -162,8 +164,17 @@ class Catalog(Collection):
         return visible.annotate(order_count=Count("orders")).order_by("name")
 
 
-class Blueprints(Catalog, OrderingRoutes, OnboardingRoutes, Writable):
+class Blueprints(Catalog, OrderingRoutes, OnboardingRoutes, ZipRoutes):
     """The blueprints that are shared with your groups. An admin sees and changes all."""
+
+    @extend_schema(
+        request={"application/json": BlueprintSerializer, "multipart/form-data": ImportSerializer},
+        responses={201: BlueprintSerializer},
+    )
+    def create(self, request: Request, **path: str) -> Response:
+        """Create one from fields, or import a `zipFile`. An import's reply also has `notes`."""
+        is_import = isinstance(request.data, dict) and "zipFile" in request.data
+        return self.import_zip() if is_import else super().create(request, **path)
 
     def new(self) -> ServiceBlueprint:
         return ServiceBlueprint(resource_type_id=default_resource_type())

@@ -134,8 +134,9 @@ def _source_fields(item: Item, source: SourceEntry, place: Place) -> dict[str, A
 
 
 def _uploaded_zip(item: Item, source: SourceEntry, place: Place) -> UploadedZip:
+    data = source.base64
     try:
-        data = source.base64 or read_limited(place.resolve(source.zip), Limits().download_bytes)
+        data = read_limited(place.resolve(source.zip), Limits().download_bytes) if data is None else data
     except Refused as error:
         raise SourceError(str(error)) from error
     sha256 = hashlib.sha256(data).hexdigest()

@@ -1,10 +1,11 @@
-"""Describe this instance as a catalog file, without its secrets."""
+"""Describe this instance as a catalog file."""
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 
 from accounts.models import Group, Membership
 from catalog.models import ResourceType, ServiceBlueprint
@@ -17,49 +18,31 @@ from terraform_ops.models import (
     OptionSource,
     Repository,
     TerraformOperationBlueprintItem,
-    UploadedZip,
 )
 from terraform_ops.secrecy import sensitive_names
 from variable_maps.models import VariableMap
 
 Item = TerraformOperationBlueprintItem
 Data = dict[str, Any]
-# Puts an uploaded zip somewhere, and returns the source that refers to it.
-ZipWriter = Callable[[UploadedZip], Data]
+# Puts an item's source somewhere and returns the `source` that refers to it, or None to describe it as it is.
+SourceWriter = Callable[[Item], Data | None]
 
 
-def describe_catalog(write_zip: ZipWriter) -> Data:
-    values, site = _Values(), SiteSettings.load()
+def describe_catalog(write_source: SourceWriter) -> Data:
+    values, site = Values(), SiteSettings.load()
     blueprints = ServiceBlueprint.objects.with_items().prefetch_related("parameters")
-    environments = Environment.objects.select_related("resource_handler").prefetch_related("groups")
     sections = {
         "settings": _entry(
             schema.SettingsEntry, site, "terraform_operations_enabled", default_version=site.default_engine
         ),
-        "groups": [_group(row, values) for row in Group.objects.all()],
         "users": _users(),
-        "parameters": [
-            _parameter(row) for row in Parameter.objects.select_related("option_source__provider")
-        ],
-        "resource_types": [
-            _entry(schema.ResourceTypeEntry, row, "name label") for row in ResourceType.objects.all()
-        ],
-        "connections": [
-            _entry(schema.ConnectionEntry, row, "name protocol host port username")
-            for row in ConnectionInfo.objects.all()
-        ],
-        "repositories": [
-            _entry(schema.RepositoryEntry, row, "name url", connection=_name(row.connection))
-            for row in Repository.objects.select_related("connection")
-        ],
-        "resource_handlers": [_resource_handler(row) for row in ResourceHandler.objects.all()],
-        "environments": [_environment(row, values) for row in environments],
-        "variable_maps": [
-            _entry(schema.VariableMapEntry, row, "name description map") for row in VariableMap.objects.all()
-        ],
-        "blueprints": [_blueprint(row, values, write_zip) for row in blueprints],
+        **{
+            name: [section.describe(row, values) for row in section.rows.all()]
+            for name, section in SHARED_SECTIONS.items()
+        },
+        "blueprints": [describe_blueprint(row, values, write_source) for row in blueprints],
     }
-    return {name: section for name, section in sections.items() if section}
+    return {name: sections[name] for name in schema.Catalog.model_fields if sections.get(name)}
 
 
 def _entry(shape: type[schema.Entry], row: Any, attributes: str, **others: Any) -> Data:
@@ -96,10 +79,13 @@ def _loadable_item(parameter: Parameter | None, value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if is_json_text or is_env_reference(value) else value
 
 
-class _Values:
-    def __init__(self) -> None:
+class Values:
+    """Decides which values are written."""
+
+    def __init__(self, *, with_secrets: bool = False) -> None:
+        self.with_secrets = with_secrets
         self._defined = Parameter.objects.in_bulk(field_name="name")
-        self._secret = Parameter.secret_names() | sensitive_names()
+        self._secret = set() if with_secrets else Parameter.secret_names() | sensitive_names()
 
     def one(self, name: str, value: Any) -> Any:
         return None if name in self._secret else _loadable(self._defined.get(name), value)
@@ -107,8 +93,11 @@ class _Values:
     def of(self, values: Data) -> Data:
         return {name: self.one(name, values[name]) for name in sorted(values.keys() - self._secret)}
 
+    def secrets(self, row: Any, *attributes: str) -> Data:
+        return {name: getattr(row, name) or None for name in attributes if self.with_secrets}
 
-def _group(row: Group, values: _Values) -> Data:
+
+def _group(row: Group, values: Values) -> Data:
     quota = {key: getattr(row, f"quota_{key}") for key in schema.QuotaEntry.model_fields}
     return _entry(
         schema.GroupEntry,
@@ -137,12 +126,12 @@ def _users() -> list[Data]:
     ]
 
 
-def _parameter(row: Parameter) -> Data:
+def _parameter(row: Parameter, values: Values) -> Data:
     return _entry(
         schema.ParameterEntry,
         row,
         "name label description type required allow_multiple minimum maximum pattern",
-        default=None if row.is_secret else _loadable(row, row.default),
+        default=None if row.is_secret and not values.with_secrets else _loadable(row, row.default),
         options=[_loadable_item(row, option) for option in row.options],
         options_from=_option_source(row.option_source) if hasattr(row, "option_source") else None,
     )
@@ -159,12 +148,29 @@ def _option_source(row: OptionSource) -> Data:
     )
 
 
-def _resource_handler(row: ResourceHandler) -> Data:
+def _resource_type(row: ResourceType, values: Values) -> Data:
+    return _entry(schema.ResourceTypeEntry, row, "name label")
+
+
+def _connection(row: ConnectionInfo, values: Values) -> Data:
+    public = "name protocol host port username"
+    return _entry(schema.ConnectionEntry, row, public, **values.secrets(row, "token"))
+
+
+def _repository(row: Repository, values: Values) -> Data:
+    return _entry(schema.RepositoryEntry, row, "name url", connection=_name(row.connection))
+
+
+def _variable_map(row: VariableMap, values: Values) -> Data:
+    return _entry(schema.VariableMapEntry, row, "name description map")
+
+
+def _resource_handler(row: ResourceHandler, values: Values) -> Data:
     public = "name type serviceaccount role_arn client_id azure_tenant_id endpoint_url"
-    return _entry(schema.ResourceHandlerEntry, row, public)
+    return _entry(schema.ResourceHandlerEntry, row, public, **values.secrets(row, "servicepasswd", "secret"))
 
 
-def _environment(row: Environment, values: _Values) -> Data:
+def _environment(row: Environment, values: Values) -> Data:
     return _entry(
         schema.EnvironmentEntry,
         row,
@@ -175,7 +181,27 @@ def _environment(row: Environment, values: _Values) -> Data:
     )
 
 
-def _blueprint(row: ServiceBlueprint, values: _Values, write_zip: ZipWriter) -> Data:
+class Section(NamedTuple):
+    rows: QuerySet
+    describe: Callable[[Any, Values], Data]
+
+
+# What blueprints share, by its key in the file.
+SHARED_SECTIONS = {
+    "groups": Section(Group.objects.all(), _group),
+    "parameters": Section(Parameter.objects.select_related("option_source__provider"), _parameter),
+    "resource_types": Section(ResourceType.objects.all(), _resource_type),
+    "connections": Section(ConnectionInfo.objects.all(), _connection),
+    "repositories": Section(Repository.objects.select_related("connection"), _repository),
+    "resource_handlers": Section(ResourceHandler.objects.all(), _resource_handler),
+    "environments": Section(
+        Environment.objects.select_related("resource_handler").prefetch_related("groups"), _environment
+    ),
+    "variable_maps": Section(VariableMap.objects.all(), _variable_map),
+}
+
+
+def describe_blueprint(row: ServiceBlueprint, values: Values, write_source: SourceWriter) -> Data:
     groups = _names(row.groups.all())
     parameters = [
         _entry(schema.BlueprintParameterEntry, found, "name", value=values.one(found.name, found.value))
@@ -191,27 +217,28 @@ def _blueprint(row: ServiceBlueprint, values: _Values, write_zip: ZipWriter) -> 
         any_group_can_deploy=True if row.any_group_can_deploy and groups else None,
         resource_type=row.resource_type.name,
         parameters=[_or_just_name(entry) for entry in parameters],
-        build_items=[_build_item(item.cast(), values, write_zip) for item in row.serviceitem_set.all()],
+        build_items=[_build_item(item.cast(), values, write_source) for item in row.serviceitem_set.all()],
     )
 
 
-def _build_item(item: Item, values: _Values, write_zip: ZipWriter) -> Data:
-    attachments = [
+def describe_attachments(item: Item, values: Values) -> list[Data]:
+    return [
         _entry(schema.AttachmentEntry, found.environment, "name", parameters=values.of(found.parameters))
         for found in item.attachments.select_related("environment")
     ]
+
+
+def _build_item(item: Item, values: Values, write_source: SourceWriter) -> Data:
     return _entry(
         schema.BuildItemEntry,
         item,
         "name description subdirectory version resource_name_template confirm_plan timeout on_timeout "
         "refresh_on_order rate local_variable_map needs_approver",
         inputs={found["name"]: _entry(schema.InputEntry, item, "", **found) for found in item.inputs},
-        source=write_zip(item.uploaded_zip)
-        if item.source_kind == "zip" and item.uploaded_zip
-        else _source(item),
+        source=write_source(item) or _source(item),
         resource_type=item.resource_type.name,
         variable_maps=_names(item.ordered_maps()),
-        environments=[_or_just_name(entry) for entry in attachments],
+        environments=[_or_just_name(entry) for entry in describe_attachments(item, values)],
     )
 
 

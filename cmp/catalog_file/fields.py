@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
 
 from cmp.catalog_file.places import did_you_mean
@@ -30,9 +30,11 @@ def usual_spelling(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
-def _from_environment(value: Any) -> Any:
+def _from_environment(value: Any, info: ValidationInfo) -> Any:
     if not is_env_reference(value):
         return value
+    if info.context and info.context["is_upload"]:
+        raise problem("An imported file cannot use {env: NAME}. Give the value, or leave it out.")
     name = as_text(value["env"]).strip()
     if not re.fullmatch(r"[A-Za-z_]\w*", name):
         raise problem("Give the name of an environment variable, as in {env: GIT_TOKEN}, with no $.")

@@ -28,14 +28,19 @@ _MESSAGES = {
 
 
 def read_catalog(path: Path) -> tuple[Catalog, Place]:
+    return parse_catalog(read_limited(path, LARGEST_FILE), path, is_upload=False)
+
+
+def parse_catalog(data: bytes, path: Path, *, is_upload: bool) -> tuple[Catalog, Place]:
+    """An upload cannot read this process's environment."""
     try:
-        top = Place(path, parse(_read_text(path)))
+        top = Place(path, parse(_decoded(data)))
     except ParseError as error:
         raise Place(path, None, error.line).refusal(str(error)) from None
     if top.data is None:
         raise Refused(f"{path} is empty.")
     try:
-        return Catalog.model_validate(top.data), top
+        return Catalog.model_validate(top.data, context={"is_upload": is_upload}), top
     except ValidationError as error:
         found = [_explain(details, top) for details in error.errors(include_input=False)[:_MOST_ERRORS]]
         lines = [str(place.refusal(message)) for place, message in sorted(found, key=lambda f: f[0].line)]
@@ -55,8 +60,7 @@ def read_limited(path: Path, limit: int) -> bytes:
     return data
 
 
-def _read_text(path: Path) -> str:
-    data = read_limited(path, LARGEST_FILE)
+def _decoded(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

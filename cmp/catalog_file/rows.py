@@ -60,11 +60,14 @@ class Changes:
             relation.set(wanted)
             self.note(row)
 
+    def created(self) -> list[models.Model]:
+        return [row for row, verb in self._verbs.items() if verb == "Created"]
+
     def summary(self) -> list[str]:
         names = defaultdict(list)
         for row, verb in self._verbs.items():
             blueprint = getattr(row, "blueprint", None)
-            names[f"{verb} {_noun(type(row))}"].append(f"{blueprint} / {row}" if blueprint else str(row))
+            names[f"{verb} {noun(type(row))}"].append(f"{blueprint} / {row}" if blueprint else str(row))
         return [f"{heading}: {shortened(found)}" for heading, found in names.items()]
 
 
@@ -100,7 +103,7 @@ def find(model: type[M], name: str, place: Place) -> M:
     if (found := stored_or_new(model, name=name)).pk:
         return found
     hint = did_you_mean(name, model._default_manager.values_list("name", flat=True))
-    raise place.refusal(f"No {_noun(model)} is called {name}, in this file or in the catalog.{hint}")
+    raise place.refusal(f"No {noun(model)} is called {name}, in this file or in the catalog.{hint}")
 
 
 def find_optional(model: type[M], name: str | None, place: Place) -> M | None:
@@ -136,7 +139,7 @@ def _comparable(value: Any) -> Any:
     return value
 
 
-def _noun(model: type[models.Model]) -> str:
+def noun(model: type[models.Model]) -> str:
     return _NOUNS.get(model.__name__, str(model._meta.verbose_name))
 
 

@@ -7,6 +7,7 @@ from django.utils.text import slugify
 from accounts.models import Group
 from catalog.models import ResourceType
 from cmp.catalog_file import schema
+from cmp.catalog_file.dumping import SHARED_SECTIONS
 from cmp.catalog_file.fields import FromEnvironment
 from cmp.catalog_file.places import Place
 from cmp.catalog_file.providers import apply_option_source
@@ -16,10 +17,14 @@ from terraform_ops.models import ConnectionInfo, Repository
 from variable_maps.models import VariableMap
 
 
-def apply_sections(catalog: schema.Catalog, top: Place, changes: Changes) -> None:
+def apply_sections(catalog: schema.Catalog, top: Place, changes: Changes, *, only_new: bool = False) -> None:
+    """With `only_new`, an entry whose name is taken is skipped."""
+    skipped = _taken_names(catalog) if only_new else set()
+
     def apply(section: str, apply_entry: Any) -> None:
         for entry, place in each(getattr(catalog, section), top / section):
-            apply_entry(entry, place, changes)
+            if (section, entry.name) not in skipped:
+                apply_entry(entry, place, changes)
 
     apply("parameters", _parameter)
     _define_secrets(catalog, changes)
@@ -31,6 +36,16 @@ def apply_sections(catalog: schema.Catalog, top: Place, changes: Changes) -> Non
     apply("environments", _environment)
     apply("variable_maps", _variable_map)
     apply("parameters", apply_option_source)
+
+
+def _taken_names(catalog: schema.Catalog) -> set[tuple[str, str]]:
+    return {
+        (name, entry.name)
+        for name, section in SHARED_SECTIONS.items()
+        for entry in getattr(catalog, name)
+        if stored_or_new(section.rows.model, name=entry.name).pk
+        or (name == "resource_types" and _stored_resource_type(entry.name))
+    }
 
 
 def resource_type_called(text: str, place: Place, changes: Changes) -> ResourceType:

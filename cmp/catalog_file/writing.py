@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ def dump_catalog() -> str:
             )
         return {"zip": _file_name(upload), "base64": base64.encodebytes(upload.data).decode()}
 
-    return to_yaml(describe_catalog(embed))
+    return to_yaml(_describe(embed))
 
 
 def dump_catalog_to(path: Path) -> None:
@@ -42,9 +43,13 @@ def dump_catalog_to(path: Path) -> None:
         return {"zip": relative.as_posix()}
 
     try:
-        path.write_text(to_yaml(describe_catalog(write_beside)), encoding="utf-8")
+        path.write_text(to_yaml(_describe(write_beside)), encoding="utf-8")
     except OSError as error:
         raise Refused(f"{error.filename or path} cannot be written: {error.strerror}.") from error
+
+
+def _describe(write_zip: Callable[[UploadedZip], Data]) -> Data:
+    return describe_catalog(lambda item: write_zip(item.uploaded_zip) if item.uploaded_zip else None)
 
 
 def to_yaml(data: Any) -> str:

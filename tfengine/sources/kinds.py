@@ -37,3 +37,4 @@ class Fetched:
     archive: bytes = field(repr=False)  # A gzipped tar of the whole tree.
     digest: str  # SHA-256 of the content, whichever kind of source it came from.
     commit: str = ""
+    warnings: tuple[str, ...] = ()  # For whoever publishes it.

@@ -4,7 +4,9 @@ import io
 import re
 import shutil
 import stat
+import tarfile
 import zlib
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
@@ -14,6 +16,7 @@ from tfengine.sources.subdirectory import has_terraform_files
 from tfengine.sources.tree import checked_path, is_excluded, leaves_the_tree, real_path
 
 ENCRYPTED_FLAG = 0x1
+UTF8_FLAG = 0x800
 SYSTEMS_WITH_MODES = {3, 19}  # Unix and macOS, as the zip format numbers them.
 MAX_LINK_BYTES = 4096
 # What zipfile raises for bad offsets, checksums and streams, and the file system for clashing names.
@@ -42,19 +45,26 @@ def extract_zip(data: bytes, destination: Path, subdirectory: str, budget: Budge
     """Extract into an empty directory, and return the root to which the subdirectory is relative."""
     budget.check_download(len(data))
     try:
-        # macOS writes UTF-8 names without setting the flag that says so.
-        with ZipFile(io.BytesIO(data), metadata_encoding="utf-8") as archive:
+        with ZipFile(io.BytesIO(data)) as archive:
             for path, member in _checked_members(archive, budget):
                 budget.check_time()
                 _extract_member(archive, member, destination / path)
-    except UnicodeDecodeError as error:
-        raise SourceError(
-            "The zip has a file name that is not UTF-8. Rename files that have accents or other non-ASCII "
-            "letters, or zip them with a tool that writes UTF-8, such as PowerShell's Compress-Archive."
-        ) from error
     except DAMAGE as error:
         raise SourceError(_why_unreadable(data)) from error
     return _root(destination, subdirectory)
+
+
+def zip_snapshot(snapshot: bytes) -> bytes:
+    """A zip that gives the same snapshot again."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=io.BytesIO(snapshot)) as tar, ZipFile(buffer, "w") as archive:
+        for entry in tar:
+            # In a wrapping folder, so that a tree with one folder of its own keeps it.
+            member = ZipInfo(f"source/{entry.name}{'/' if entry.isdir() else ''}")
+            member.external_attr = (entry.mode | (stat.S_IFLNK if entry.issym() else 0)) << 16
+            file = tar.extractfile(entry) if entry.isfile() else None
+            archive.writestr(member, file.read() if file else entry.linkname, ZIP_DEFLATED)
+    return buffer.getvalue()
 
 
 def _why_unreadable(data: bytes) -> str:
@@ -85,7 +95,12 @@ def _checked_members(archive: ZipFile, budget: Budget) -> list[tuple[PurePosixPa
 
 
 def _path(member: ZipInfo) -> PurePosixPath:
-    name = member.filename.replace("\\", "/")
+    name = member.filename
+    if not member.flag_bits & UTF8_FLAG:
+        # The format then says code page 437, as Windows writes. macOS and Linux write UTF-8 all the same.
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    name = name.replace("\\", "/")
     if re.match(r"[A-Za-z]:/", name):
         raise leaves_the_tree(name)
     # Dropbox and some Java tools list the root itself.

@@ -46,9 +46,19 @@ def test_macos_names_are_read_as_utf8_without_the_flag():
     assert extracted(data) == {"café.tf": ""}
 
 
-def test_names_in_another_encoding_are_refused_with_advice():
+def test_windows_names_are_read_in_the_formats_own_code_page():
     data = make_zip({"cafX.tf": ""}).replace(b"cafX", "café".encode("cp437"))
-    assert "not UTF-8" in refusal(ZipSource(data))
+    assert extracted(data) == {"café.tf": ""}
+
+
+def test_git_lfs_pointers_are_named_in_a_warning():
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12345\n"
+    files = MAIN | {"build/function.zip": pointer, "README.md": f"Like this:\n{pointer}"}
+
+    (warning,) = fetch(ZipSource(make_zip(files))).warnings
+
+    assert "only a pointer to their content: build/function.zip. If" in warning
+    assert fetch(ZipSource(make_zip(MAIN))).warnings == ()
 
 
 def test_a_windows_zip_gets_folders_and_executable_scripts():
