@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python scripts/install.py --no-deps
+PYTEST := -n 2 --dist worksteal
 
-.PHONY: run setup test test-full lint bench lock
+.PHONY: run setup test test-full test-install lint bench lock
 
 run: setup
 	$(BIN)/terrashelf up --demo
@@ -10,12 +12,17 @@ setup: .venv/.base
 
 test: .venv/.dev
 	$(BIN)/python -m tests.tools
-	$(BIN)/pytest -n 2 -m "not full"
+	$(BIN)/pytest $(PYTEST) -m "not full"
 
 test-full: .venv/.dev
 	$(BIN)/python -m tests.tools --full
-	$(BIN)/pytest -n 2 -m full
-	$(BIN)/python -m tests.on_services -n 2 -m "not full"
+	$(BIN)/pytest $(PYTEST) -m full
+	$(BIN)/python -m tests.on_services $(PYTEST) -m "not full" -p tests.database_only
+
+# From a wheel and from the last commit, each into a clean environment.
+test-install: .venv/.dev
+	$(BIN)/python -m tests.tools
+	$(BIN)/pytest -n 2 tests/install.py
 
 lint: export TERRASHELF_HOME := $(CURDIR)/.tools/lint-home
 lint: .venv/.dev
@@ -27,26 +34,24 @@ lint: .venv/.dev
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
 bench: .venv/.dev
-	$(BIN)/python -m tests.tools
-	$(BIN)/python -m benchmarks.order_time
-	$(BIN)/python -m benchmarks.recovery
-	$(BIN)/python -m benchmarks.chaos
+	$(BIN)/python -m tests.tools --full
+	$(BIN)/python -m benchmarks $(ARGS)
 
-# Needs uv. Run it after changing the dependencies in pyproject.toml.
+# Run it after `make setup`, and after changing the dependencies in pyproject.toml.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --extra dev -o requirements/dev.txt
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml -c requirements/dev.txt -o requirements/base.txt
 
 .venv/.base: pyproject.toml requirements/base.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Terrashelf needs Python 3.11 or later. Name one like this: make run PYTHON=python3.12")'
 	@echo "Installing Terrashelf into .venv ..."
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -r requirements/base.txt -e .
+	@$(INSTALL) --compile -r requirements/base.txt -e .
 	@touch $@
 
 .venv/.dev: .venv/.base requirements/dev.txt
 	@echo "Installing the development tools ..."
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -r requirements/dev.txt
+	@$(INSTALL) -r requirements/dev.txt
 	@touch $@
