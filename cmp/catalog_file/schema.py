@@ -24,6 +24,7 @@ from cmp.catalog_file.fields import (
 )
 from infrastructure.models import Parameter, ResourceHandler
 from jobs.models import OnTimeout
+from notifications.models import Event, Webhook
 
 DEFAULT_RESOURCE_TYPE = "service"
 # The keys that each kind of source takes beside its own.
