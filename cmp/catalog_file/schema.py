@@ -84,6 +84,20 @@ class UserEntry(Entry):
         return self.username
 
 
+class RoleMappingEntry(NamedEntry):
+    admin: bool = False
+    roles: dict[Name, list[Role]] = {}
+
+
+class WebhookEntry(NamedEntry):
+    url: Credential | None = None
+    format: Webhook.Format = Webhook.Format.JSON
+    signing_key: Credential | None = None
+    events: list[Event] | None = None
+    groups: Names = []
+    active: bool = True
+
+
 class ProviderEntry(Entry):
     source: Name
     version: Name
