@@ -266,6 +266,8 @@ class Catalog(Entry):
     providers: Annotated[list[ProviderEntry], Unique] = []
     groups: Annotated[list[GroupEntry], Unique] = []
     users: Annotated[list[UserEntry], Unique] = []
+    role_mappings: Annotated[list[RoleMappingEntry], Unique] = []
+    webhooks: Annotated[list[WebhookEntry], Unique] = []
     parameters: Annotated[list[ParameterEntry], Unique] = []
     resource_types: Annotated[list[ResourceTypeEntry], Unique] = []
     connections: Annotated[list[ConnectionEntry], Unique] = []
