@@ -9,6 +9,7 @@ from catalog.models import ResourceType
 from cmp.catalog_file import schema
 from cmp.catalog_file.dumping import SHARED_SECTIONS
 from cmp.catalog_file.fields import FromEnvironment
+from cmp.catalog_file.integrations import apply_role_mapping, apply_webhook
 from cmp.catalog_file.places import Place
 from cmp.catalog_file.providers import apply_option_source
 from cmp.catalog_file.rows import Changes, each, find_all, find_optional, parameter_values, stored_or_new
