@@ -30,6 +30,8 @@ def apply_sections(catalog: schema.Catalog, top: Place, changes: Changes, *, onl
     apply("parameters", _parameter)
     _define_secrets(catalog, changes)
     apply("groups", _group)
+    apply("role_mappings", apply_role_mapping)
+    apply("webhooks", apply_webhook)
     apply("resource_types", _resource_type)
     apply("connections", _connection)
     apply("repositories", _repository)
