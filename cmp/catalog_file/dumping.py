@@ -11,6 +11,7 @@ from accounts.models import Group, Membership
 from catalog.models import ResourceType, ServiceBlueprint
 from cmp.catalog_file import schema
 from cmp.catalog_file.fields import is_env_reference
+from cmp.catalog_file.integrations import describe_role_mappings, describe_webhooks
 from common.models import SiteSettings
 from infrastructure.models import Environment, Parameter, ResourceHandler
 from terraform_ops.models import (
