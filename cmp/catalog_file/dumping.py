@@ -37,6 +37,8 @@ def describe_catalog(write_source: SourceWriter) -> Data:
             schema.SettingsEntry, site, "terraform_operations_enabled", default_version=site.default_engine
         ),
         "users": _users(),
+        "role_mappings": describe_role_mappings(),
+        "webhooks": describe_webhooks(),
         **{
             name: [section.describe(row, values) for row in section.rows.all()]
             for name, section in SHARED_SECTIONS.items()
