@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
+from cmp.auditing import audited_load
 from cmp.catalog_file.blueprints import Item, apply_blueprint
 from cmp.catalog_file.places import Place
 from cmp.catalog_file.providers import providers_added
