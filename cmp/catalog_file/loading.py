@@ -57,7 +57,7 @@ def _load(catalog: Catalog, top: Place, report: Report, *, has_new_providers: bo
     published = {code: _prepare(code, default_version, place, report) for code, place in wanted.items()}
 
     changes = Changes()
-    with transaction.atomic():
+    with transaction.atomic(), audited_load():
         for item, place in _apply(catalog, top, hashes, changes):
             _record(item, published.get(Code.of(item)), place, changes)
         # Last, since it also moves a link on disk, which no rollback would undo.
