@@ -4,6 +4,7 @@ from django.contrib.auth.hashers import check_password, is_password_usable, make
 from django.contrib.auth.models import User
 
 from accounts.models import Group, UserProfile
+from accounts.users import end_access
 from cmp.catalog_file.places import Place
 from cmp.catalog_file.rows import Changes, each, find, stored_or_new
 from cmp.catalog_file.schema import UserEntry
