@@ -54,7 +54,8 @@ def _apply_user(entry: UserEntry, place: Place, hashes: dict[str, str], changes:
         fields |= {"is_superuser": entry.admin, "is_staff": entry.admin}
     if entry.full_name != user.get_full_name():
         fields["first_name"], _, fields["last_name"] = entry.full_name.partition(" ")
-    changes.save(user, place, **fields)
+    if "is_active" in changes.save(user, place, **fields) and not user.is_active:
+        end_access(user)
 
     memberships = UserProfile.of(user).memberships
     groups = {name: find(Group, name, place / "roles" / name) for name in entry.roles}
