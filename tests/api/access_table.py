@@ -171,6 +171,8 @@ ADMIN_OBJECTS = {
     "resource-handlers": "handler",
     "repositories": "repository",
     "connections": "connection",
+    "role-mappings": "role_mapping",
+    "webhooks": "webhook",
 }
 
 # Whoever is refused a page is tried with both GET and POST, whichever its row has.
