@@ -28,6 +28,7 @@ Log = Callable[[str], None]
 class Published:
     prepared: PreparedSource
     commit: str
+    warnings: tuple[str, ...] = ()
 
 
 def fetch_and_prepare(source: Source, subdirectory: str, engine_name: str, log: Log) -> Published:
