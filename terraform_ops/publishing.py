@@ -36,7 +36,10 @@ def fetch_and_prepare(source: Source, subdirectory: str, engine_name: str, log: 
     fetched = fetch(source, subdirectory)
     snapshot, _ = Snapshot.objects.get_or_create(digest=fetched.digest, defaults={"archive": fetched.archive})
     log(f"Fetched commit {fetched.commit}." if fetched.commit else f"Fetched content {snapshot}.")
-    return Published(ensure_prepared(snapshot, subdirectory, engine_name, log), fetched.commit)
+    for warning in fetched.warnings:
+        log(warning)
+    prepared = ensure_prepared(snapshot, subdirectory, engine_name, log)
+    return Published(prepared, fetched.commit, fetched.warnings)
 
 
 def ensure_prepared(snapshot: Snapshot, subdirectory: str, engine_name: str, log: Log) -> PreparedSource:
