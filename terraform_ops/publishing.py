@@ -101,7 +101,7 @@ class PrepareSource(JobHandler):
         except TerraformError as error:
             return Finish(Status.FAILURE, errors=str(error))
         record_published(item, published)
-        return Finish(Status.SUCCESS, "The source is ready to be ordered.")
+        return Finish(Status.SUCCESS, " ".join(["The source is ready to be ordered.", *published.warnings]))
 
     def finished(self, job: Job) -> None:
         if job.status != Status.SUCCESS:
