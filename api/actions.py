@@ -24,6 +24,7 @@ class Action:
     name: str
     why_not: Callable[[Any], str]  # Empty if it can run on this target now.
     run: Callable[..., Job]  # Takes the target, and `by`.
+    takes_values: bool = False  # Then also `parameters` and `items`.
 
 
 def offered(actions: list[Action], target: Any, profile: UserProfile) -> list[Link]:
@@ -45,11 +46,9 @@ class RunSerializer(Shape):
         named = {given.get(self.noun), *given.get(f"{self.noun}s", [])} - {None}
         if len(named) != 1:
             raise serializers.ValidationError({self.noun: f"Name one {self.noun}."})
-        if given.get("parameters"):
-            raise serializers.ValidationError(
-                {"parameters": "Parameters not allowed: this action takes none."}
-            )
-        return {"target": named.pop()}
+        items = {key: item.get("parameters") or {} for key, item in given.get("deployment_items", {}).items()}
+        values = {"parameters": given.get("parameters"), "items": items}
+        return {"target": named.pop(), "values": {name: one for name, one in values.items() if one}}
 
 
 class StartedSerializer(Shape):
@@ -85,8 +84,13 @@ class ActionRoutes(Routes):
         return self._run(id)
 
     def _run(self, id: str) -> Response:
-        chosen, target = self._named(id), self.read(self.run_serializer)["target"]
-        results = self.show(StartedSerializer, {"job": chosen.run(target, by=self.profile)})
+        chosen, given = self._named(id), self.read(self.run_serializer)
+        target, values = given["target"], given["values"]
+        if values and not chosen.takes_values:
+            raise serializers.ValidationError(
+                {"parameters": "Parameters not allowed: this action takes none."}
+            )
+        results = self.show(StartedSerializer, {"job": chosen.run(target, by=self.profile, **values)})
         return Response({self.run_serializer.noun: href(target), "results": results})
 
     def _named(self, id: str) -> Action:

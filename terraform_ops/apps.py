@@ -8,6 +8,9 @@ class TerraformOpsConfig(AppConfig):
     def ready(self) -> None:
         from infrastructure.options import FINDERS
         from jobs.handlers import register
+        from terraform_ops.day2.drift import CheckDrift, FindDrift
+        from terraform_ops.day2.sequences import RetryOrder, UpdateResource, UpgradeResource
+        from terraform_ops.day2.upgrades import ApplyHarmless, PreviewStep, PreviewUpgrade, PreviewUpgrades
         from terraform_ops.handlers import TerraformDeploy, TerraformDestroy
         from terraform_ops.onboarding.checking import CheckOnboarded
         from terraform_ops.parsing import ParseState
@@ -20,4 +23,6 @@ class TerraformOpsConfig(AppConfig):
         register(TerraformDeploy(), TerraformDestroy(), ParseState(), PrepareSource())
         register(SyncVMs(), PowerServer(), CheckOnboarded())
         register(CheckProvider(), LookUpOptions())
+        register(UpdateResource(), UpgradeResource(), RetryOrder(), CheckDrift(), FindDrift())
+        register(PreviewUpgrades(), PreviewUpgrade(), PreviewStep(), ApplyHarmless())
         FINDERS.append(find_options)

@@ -119,7 +119,9 @@ def set_values(
 def create_sub_resource(deployment: Deployment, parent: Resource) -> Resource:
     item = deployment.item
     public = {
-        name: value for name, value in deployment.context.items() if name not in deployment.secret_names
+        name: value
+        for name, value in deployment.context.items()
+        if name in OBJECT_NAMES or name not in deployment.secret_names
     }
     name = name_from_template(
         item.resource_name_template, with_handler(public, deployment.resource_handler), item.resource_type
@@ -168,14 +170,19 @@ def _shown_values(deployment: Deployment) -> dict[str, Any]:
 
 def render_inputs(deployment: Deployment) -> tuple[dict[str, Any], set[str]]:
     """The pinned map with the pinned values and today's credentials; and the secrets among them."""
-    secret_names = Parameter.secret_names().union(deployment.secret_names)
+    # A variable may have an object's name, such as `environment`.
+    secret_names = Parameter.secret_names().union(deployment.secret_names).difference(OBJECT_NAMES)
     context = _with_current_credentials(deployment, secret_names)
-    answered = {VARIABLE_PREFIX + name: value for name, value in deployment.variable_values.items()}
+    rotated = secret_names.intersection(deployment.inherited_names)
+    answered = {
+        VARIABLE_PREFIX + name: context[name] if name in rotated else value
+        for name, value in deployment.variable_values.items()
+    }
     values = _empty_texts(deployment) | answered | render_map(_renderable(deployment), context)
 
     scopes = (context, context["group"], context["environment"])
     secrets = [scope.get(name) for scope in scopes for name in secret_names]
-    secrets += [deployment.variable_values.get(name) for name in secret_names]
+    secrets += [deployment.variable_values.get(name) for name in deployment.secret_names]
     secrets.append(deployment.resource_handler.secrets() if deployment.resource_handler else [])
     variables = deployment.prepared.module.variables
     hidden = _secret_outputs(deployment)

@@ -138,7 +138,7 @@ class Planner:
         if follower.is_overdue:
             raise EngineError(follower.explain_limit())
         if process.exit_code != 0:
-            raise EngineError(errors_in(process.output()) or f"`{command}` ended without saying why.")
+            raise EngineError(errors_in(process.tail()) or f"`{command}` ended without saying why.")
 
     def follower(self) -> Follower:
         return Follower(self.run, self.claim, self.workspace)

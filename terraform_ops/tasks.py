@@ -1,8 +1,14 @@
 from celery import shared_task
 
+from terraform_ops.day2.drift import queue_due_checks
 from terraform_ops.servers.syncing import queue_due_syncs
 
 
 @shared_task(name="servers.queue_syncs")
 def queue_syncs() -> None:
     queue_due_syncs()
+
+
+@shared_task(name="day2.queue_drift_checks")
+def queue_drift_checks() -> None:
+    queue_due_checks()

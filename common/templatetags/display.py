@@ -12,8 +12,8 @@ from django.utils.html import format_html
 register = Library()
 
 _TONES = {
-    "good": ("SUCCESS", "READY", "POWERON"),
-    "bad": ("FAILURE", "FAILED", "PROVFAILED", "DELETEFAILED", "MISSING", "DENIED"),
+    "good": ("SUCCESS", "READY", "POWERON", "NO_CHANGE", "IN_PLACE"),
+    "bad": ("FAILURE", "FAILED", "PROVFAILED", "DELETEFAILED", "MISSING", "DESTRUCTIVE", "DENIED"),
     "busy": ("RUNNING", "QUEUED", "PENDING", "PROV", "DELETING", "TO_CANCEL"),
     "waiting": ("PAUSED",),
 }

@@ -1,0 +1,112 @@
+"""A resource's timeline, drift and pins. Update and the like are in `resource_actions`."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.serializing import Date, JsonObject, LinkField, Shape
+from api.views import Routes
+from terraform_ops.day2.drift import drifted_runs
+from terraform_ops.day2.repinning import repin
+from terraform_ops.day2.timeline import entries, timeline_keys
+from terraform_ops.day2.upgrades import Target
+from terraform_ops.models import Deployment
+
+
+class DecisionSerializer(Shape):
+    time = Date()
+    who = serializers.CharField(source="username", allow_blank=True)
+    what = serializers.CharField(source="action")
+
+
+class CountsSerializer(Shape):
+    add = serializers.IntegerField()
+    change = serializers.IntegerField()
+    destroy = serializers.IntegerField()
+
+
+class StoredVersionSerializer(Shape):
+    id = serializers.IntegerField()
+    serial = serializers.IntegerField()
+
+
+class StepSerializer(Shape):
+    job = LinkField()
+    plan = CountsSerializer(allow_null=True)
+    differences = serializers.ListField(child=JsonObject(), help_text="What was asked for, secrets masked.")
+    state_versions = StoredVersionSerializer(source="versions", many=True)
+    decisions = DecisionSerializer(many=True)
+
+
+class TimelineEntrySerializer(Shape):
+    time = Date()
+    who = serializers.CharField(allow_blank=True, help_text="Empty for Terrashelf itself.")
+    what = serializers.CharField()
+    job = LinkField()
+    decisions = DecisionSerializer(many=True)
+    steps = StepSerializer(many=True)
+
+
+class DriftedPartSerializer(Shape):
+    resource = LinkField(source="job.resource")
+    job = LinkField()
+    checked = Date(source="job.ended")
+    changes = serializers.ListField(source="plan.changes", child=JsonObject())
+
+
+class DriftSerializer(Shape):
+    has_drift = serializers.BooleanField()
+    parts = DriftedPartSerializer(many=True)
+
+
+class PinsSerializer(Shape):
+    engine = serializers.CharField()
+    commit = serializers.CharField(allow_blank=True)
+    revision = serializers.CharField(help_text="The digest of the source's content.")
+    is_behind = serializers.SerializerMethodField()
+
+    def get_is_behind(self, deployment: Deployment) -> bool:
+        return Target(deployment.item.blueprint_id).is_ahead_of(deployment)
+
+
+class RepinSerializer(Shape):
+    engine = serializers.CharField(default="", allow_blank=True)
+    source = serializers.BooleanField(default=False, help_text="The item's current source, maps and engine.")
+    values = serializers.BooleanField(default=False, help_text="The values that admins have set today.")
+
+
+class Day2Routes(Routes):
+    @extend_schema(responses=TimelineEntrySerializer(many=True))
+    @action(detail=True, filter_backends=[])
+    def timeline(self, request: Request, id: str) -> Response:
+        """Who did what to the resource, with each plan and state version. Newest first."""
+        resource = self.get_object()
+        keys = self.paginate_queryset(timeline_keys(resource.parent_resource or resource))
+        return self.get_paginated_response(self.show(TimelineEntrySerializer, entries(keys or []), many=True))
+
+    @extend_schema(responses=DriftSerializer)
+    @action(detail=True)
+    def drift(self, request: Request, id: str) -> Response:
+        """What the last check found: `before` is in the state, and `after` exists."""
+        resource = self.get_object()
+        return Response(
+            self.show(DriftSerializer, {"has_drift": resource.has_drift, "parts": drifted_runs(resource)})
+        )
+
+    @extend_schema(responses=PinsSerializer)
+    @action(detail=True)
+    def pins(self, request: Request, id: str) -> Response:
+        """The source and engine that a sub-resource runs."""
+        if not (deployment := Deployment.objects.filter(resource=self.get_object()).first()):
+            raise NotFound("This resource has no pins of its own. Ask one of its `_links.subResources`.")
+        return Response(self.show(PinsSerializer, deployment))
+
+    @extend_schema(request=RepinSerializer, responses=PinsSerializer)
+    @pins.mapping.post
+    def repin(self, request: Request, id: str) -> Response:
+        """Change them without a plan, as when its engine has gone. For admins. Audited."""
+        repin(self.get_object(), self.profile, **self.read(RepinSerializer))
+        return self.pins(request, id)
