@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from django.db import transaction
 
 from accounts.models import Group
+from accounts.sign_on.models import RoleMapping
 from accounts.tokens import create_named_token
 from catalog.models import ResourceType
 from infrastructure.models import Environment, Parameter, ResourceHandler
