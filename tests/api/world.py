@@ -9,6 +9,7 @@ from accounts.sign_on.models import RoleMapping
 from accounts.tokens import create_named_token
 from catalog.models import ResourceType
 from infrastructure.models import Environment, Parameter, ResourceHandler
+from notifications.models import Notification, Webhook
 from resources.models import Server
 from terraform_ops.models import ConnectionInfo, OptionSource, Repository
 from terraform_ops.onboarding.adopting import ItemState, onboard
