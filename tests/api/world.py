@@ -119,6 +119,11 @@ class World:
         )
         self.variable_map = VariableMap.objects.create(name=name, map={"API_SECRET": f"{CANARY}-in-a-map"})
         self.resource_type = ResourceType.objects.create(name=name, label=name)
+        self.role_mapping = RoleMapping.objects.create(name=name, group=self.cast.group)
+        self.webhook = Webhook.objects.create(
+            name=name, url=f"{self.url}/{CANARY}", signing_key=CANARY * 3, events=["drift"]
+        )
+        self.notification = Notification.objects.create(webhook=self.webhook, message={}, status="FAILURE")
         self.spare_parameter = Parameter.objects.create(name=name)
         self.provider = providers_in_mirror().first()
         self.option_source = OptionSource.objects.create(
