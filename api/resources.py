@@ -131,7 +131,7 @@ class SupplySerializer(Shape):
     parameters = JsonObject(default=dict)
 
 
-class Resources(Collection, StateRoutes):
+class Resources(Collection, StateRoutes, Day2Routes):
     """The resources of your groups, sub-resources included, newest first."""
 
     queryset = Resource.objects.all()
