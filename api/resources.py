@@ -13,6 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from api.actions import offered
+from api.day2 import Day2Routes
 from api.filtering import narrowed, related
 from api.jobs import JobSerializer, progress_messages
 from api.links import link, links, servers_of
