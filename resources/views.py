@@ -42,6 +42,6 @@ def overview(request: HttpRequest, global_id: str) -> HttpResponse:
     context = {
         **resource_context(request, resource),
         "parts": [resource] if resource.parent_resource else resource.sub_resources.order_by("id"),
-        "last_job": top.jobs.filter(parent=None).first(),
+        "last_job": top.jobs.filter(parent=None, only_reads=False).first(),
     }
     return render(request, "resources/overview.html", context)
