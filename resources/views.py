@@ -16,6 +16,9 @@ class ResourceFilters(SearchFilterSet):
     lifecycle = django_filters.ChoiceFilter(
         choices=Lifecycle.choices, label="Status", empty_label="Not deleted"
     )
+    has_drift = django_filters.TypedChoiceFilter(
+        choices=[("", "Any drift"), ("1", "Drifted")], coerce=bool, label="Drift"
+    )
     group = group_filter()
 
 
