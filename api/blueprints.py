@@ -164,7 +164,7 @@ class Catalog(Collection):
         return visible.annotate(order_count=Count("orders")).order_by("name")
 
 
-class Blueprints(Catalog, OrderingRoutes, OnboardingRoutes, ZipRoutes):
+class Blueprints(Catalog, OrderingRoutes, OnboardingRoutes, UpgradeRoutes, ZipRoutes):
     """The blueprints that are shared with your groups. An admin sees and changes all."""
 
     @extend_schema(
