@@ -18,6 +18,7 @@ from api.links import id_in, link, link_under, links
 from api.onboarding import OnboardingRoutes
 from api.secrets import Values, values_to_store
 from api.serializing import Fixed, Linked, Reference, References, Shape
+from api.upgrades import UpgradeRoutes
 from api.views import Collection
 from catalog.models import ResourceType, ServiceBlueprint, default_resource_type
 from catalog.publishing import reorder_items, restore_blueprint, retire_blueprint, set_blueprint_parameters
