@@ -1,4 +1,4 @@
-"""A blueprint as a zip. The catalog file is in a layer above, so the settings name who reads and writes one."""
+"""A blueprint as a zip. The catalog file is in a layer above, so a setting names the workflows."""
 
 from importlib import import_module
 from typing import Any

@@ -10,6 +10,8 @@ from tfengine.errors import StateError
 from tfengine.states import State
 
 LARGEST_STATE = 50_000_000
+DEEPEST_STATE = 200
+_TOO_DEEP = f"A state can be nested at most {DEEPEST_STATE} deep."
 _HOW = "In the directory where Terraform is run, get the state with `terraform state pull > state.json`."
 
 _Name = Annotated[str, Field(pattern=r"^[^\x00]*$")]
@@ -66,10 +68,14 @@ def read_state_file(data: bytes) -> Any:
     if not data.strip():
         raise _not_a_state("empty, as the local file is once a state has moved to a remote backend")
     try:
-        return json.loads(data)
+        return json.loads(data, parse_constant=_refuse_constant)
     except json.JSONDecodeError as error:
+        if error.doc[error.pos :].startswith(("```", "//", "#")):
+            raise _not_a_state(f"not JSON: line {error.lineno} has a comment or Markdown") from None
         raise _not_a_state(f"not whole JSON (line {error.lineno}: {error.msg})") from None
-    except (ValueError, RecursionError):
+    except RecursionError:
+        raise StateError(_TOO_DEEP) from None
+    except ValueError:
         raise _not_a_state("not JSON text") from None
 
 
@@ -77,6 +83,7 @@ def check_state(document: Any) -> bytes:
     """The state as it is to be stored."""
     if kind := _other_kind(document):
         raise _not_a_state(kind)
+    _check_depth(document)
     try:
         if not document.get("lineage"):
             # From the content, so that the same file is still known if it comes again.
@@ -94,6 +101,19 @@ def check_state(document: Any) -> bytes:
     if not state.outputs() and next(state.instances(), None) is None:
         raise _not_a_state("a state that manages nothing, perhaps of the wrong workspace")
     return data
+
+
+def _refuse_constant(name: str) -> None:
+    raise _not_a_state(f"not JSON, which has no {name}")
+
+
+def _check_depth(document: dict[str, Any]) -> None:
+    level: list[Any] = [document]
+    for _ in range(DEEPEST_STATE):
+        inside = (one for outer in level for one in (outer.values() if isinstance(outer, dict) else outer))
+        level = [one for one in inside if isinstance(one, dict | list)]
+    if level:
+        raise StateError(_TOO_DEEP)
 
 
 def _other_kind(document: Any) -> str:

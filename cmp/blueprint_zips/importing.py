@@ -13,6 +13,7 @@ from django.db import transaction
 from accounts.administering import require_admin
 from accounts.models import UserProfile
 from catalog.models import ServiceBlueprint
+from cmp.auditing import audited_load
 from cmp.blueprint_zips.archive import CATALOG, Archive
 from cmp.catalog_file.blueprints import Item, apply_blueprint
 from cmp.catalog_file.dumping import SHARED_SECTIONS, Values, describe_attachments
@@ -22,7 +23,7 @@ from cmp.catalog_file.rows import Changes, each, noun, stored_or_new
 from cmp.catalog_file.schema import AttachmentEntry, BlueprintEntry, BuildItemEntry, Catalog
 from cmp.catalog_file.sections import apply_sections
 from common.errors import Refused
-from common.models import AuditEvent, SiteSettings
+from common.models import AuditEvent
 from terraform_ops.build_items import check_operations_enabled
 from terraform_ops.engines import engine_named
 from terraform_ops.publishing import prepare_in_background
@@ -38,7 +39,7 @@ def import_blueprint(
     try:
         archive = Archive(zip_file, password)
         catalog, top = _read(archive)
-        with transaction.atomic():
+        with transaction.atomic(), audited_load(by, "by an import"):
             return _apply(catalog, top, by, replace_existing, Values(with_secrets=archive.is_encrypted))
     except Refused as refusal:
         raise ValidationError({"zip_file": str(refusal)}) from refusal
@@ -77,7 +78,6 @@ def _take_source(item: BuildItemEntry, place: Place, archive: Archive) -> None:
 def _apply(
     catalog: Catalog, top: Place, by: UserProfile, replace_existing: bool, values: Values
 ) -> tuple[ServiceBlueprint, list[str]]:
-    SiteSettings.lock()
     (entry,), changes = catalog.blueprints, Changes()
     former = stored_or_new(ServiceBlueprint, name=entry.name)
     if former.pk and not replace_existing:
@@ -88,15 +88,12 @@ def _apply(
         _keep_audience(entry, former)
     notes = _differences(catalog, values)
     apply_sections(catalog, top, changes, only_new=True)
-    shared = changes.created()
     notes += changes.summary()
     for item, _ in apply_blueprint(entry, top / "blueprints" / 0, changes):
         prepare_in_background(item, by)
 
     blueprint = stored_or_new(ServiceBlueprint, name=entry.name)
-    for row in shared:
-        AuditEvent.record(by.user, "imported", row)
-    AuditEvent.record(by.user, "replaced by an import" if former.pk else "imported", blueprint)
+    AuditEvent.record(by.user, "imported", blueprint)
     if not blueprint.any_group_can_deploy and not blueprint.groups.exists():
         notes.append("No group may order it yet.")
     return blueprint, notes

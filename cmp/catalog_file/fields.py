@@ -76,6 +76,9 @@ Value = Annotated[Any, BeforeValidator(_from_environment)]
 Values = dict[Name, Value]
 Unique = AfterValidator(_no_repeats)
 Names = Annotated[list[Name], Unique]
+# For keywords, so that `type: int` and `roles: [Admin]` do.
+Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
+Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 # Lets `dev` stand for `{name: dev}`.
 OrJustName = BeforeValidator(_from_name)
 

@@ -108,7 +108,10 @@ def _prepare(code: Code, default_version: str, place: Place, report: Report) -> 
         engine = engine_named(code.version or default_version)
     report(f"Preparing {place.path} ...")
     with (place / "source").blamed():
-        return fetch_and_prepare(code.source, code.subdirectory, engine.name, lambda text: None)
+        published = fetch_and_prepare(code.source, code.subdirectory, engine.name, lambda text: None)
+    for warning in published.warnings:
+        report(warning)
+    return published
 
 
 def _record(item: Item, published: Published | None, place: Place, changes: Changes) -> None:

@@ -60,9 +60,6 @@ class Changes:
             relation.set(wanted)
             self.note(row)
 
-    def created(self) -> list[models.Model]:
-        return [row for row, verb in self._verbs.items() if verb == "Created"]
-
     def summary(self) -> list[str]:
         names = defaultdict(list)
         for row, verb in self._verbs.items():

@@ -11,12 +11,14 @@ from cmp.catalog_file.fields import (
     Credential,
     Entry,
     Line,
+    Lower,
     Name,
     Names,
     OrJustName,
     Secret,
     Text,
     Unique,
+    Upper,
     Value,
     Values,
     is_env_reference,
@@ -77,7 +79,7 @@ class UserEntry(Entry):
     password: Secret | None = None
     admin: bool = False
     active: bool = True
-    roles: dict[Name, list[Role]] = {}
+    roles: dict[Name, list[Annotated[Role, Lower]]] = {}
 
     @property
     def name(self) -> str:
@@ -86,7 +88,7 @@ class UserEntry(Entry):
 
 class RoleMappingEntry(NamedEntry):
     admin: bool = False
-    roles: dict[Name, list[Role]] = {}
+    roles: dict[Name, list[Annotated[Role, Lower]]] = {}
 
 
 class WebhookEntry(NamedEntry):
@@ -122,7 +124,7 @@ class OptionSourceEntry(Entry):
 class ParameterEntry(NamedEntry):
     label: Line = ""
     description: Text = ""
-    type: Parameter.Type = Parameter.Type.STR
+    type: Annotated[Parameter.Type, Upper] = Parameter.Type.STR
     required: bool = False
     default: Value = None
     options: list[Any] = []
@@ -138,7 +140,7 @@ class ResourceTypeEntry(NamedEntry):
 
 
 class ConnectionEntry(NamedEntry):
-    protocol: Line = "https"
+    protocol: Annotated[Line, Lower] = "https"
     host: Line
     port: int | None = None
     username: Credential = ""
@@ -151,7 +153,7 @@ class RepositoryEntry(NamedEntry):
 
 
 class ResourceHandlerEntry(NamedEntry):
-    type: ResourceHandler.Type | None = None
+    type: Annotated[ResourceHandler.Type, Lower] | None = None
     serviceaccount: Credential = ""
     servicepasswd: Credential | None = None
     role_arn: Line = ""
@@ -222,7 +224,7 @@ class BuildItemEntry(NamedEntry):
     confirm_plan: bool = False
     needs_approver: bool = False
     timeout: Decimal = Decimal(60)
-    on_timeout: OnTimeout = OnTimeout.CONTINUE
+    on_timeout: Annotated[OnTimeout, Lower] = OnTimeout.CONTINUE
     refresh_on_order: bool = False
     rate: Decimal | None = None
     variable_maps: Names = []

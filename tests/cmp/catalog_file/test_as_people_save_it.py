@@ -83,3 +83,14 @@ def test_anchors_and_merge_keys_work(load):
     """)
 
     assert Environment.objects.get(name="test").parameters == {"a": 1, "b": 1, "c": 3, "d": 3}
+
+
+def test_keywords_are_read_in_any_case(load):
+    text = """
+        groups: [{name: A}]
+        parameters: [{name: count, type: INT}]
+        users: [{username: ann, roles: {A: [viewer]}}]
+    """
+    load(text)
+
+    assert "Nothing changed." in load(text.replace("INT", "int").replace("viewer", "Viewer"))
