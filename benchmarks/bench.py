@@ -64,7 +64,9 @@ class Bench:
 
     def _install(self, kind: str) -> Any:
         root = Path(self._exits.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-        site = self._exits.enter_context(installed(kind, root, PYTHONPATH=str(ROOT)))
+        # With bytecode, as an installed package has it.
+        environment = {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": ""}
+        site = self._exits.enter_context(installed(kind, root, **environment))
         site.publish({"data": (ONE_DATA, {}), "random-and-tls": (RANDOM_AND_TLS, {})})
         return site
 

@@ -7,7 +7,7 @@ Every command waits for these imports. `subprocess`, `pathlib`, `contextlib` and
 time to start, so this file does without them.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH106, PTH110, PTH211
 
 import _signal as signal  # type: ignore[import-not-found]
 import ctypes

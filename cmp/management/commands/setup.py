@@ -1,7 +1,8 @@
+from argparse import ArgumentParser
 from typing import Any
 
 from cmp.commands import TerrashelfCommand, open_database
-from cmp.first_start import ensure_admin
+from cmp.first_start import ensure_admin, ensure_demo
 from cmp.locks import migration_lock
 from terraform_ops.engines import ensure_default_engine
 
@@ -11,10 +12,16 @@ class Command(TerrashelfCommand):
         "Migrate the database, and make sure of a default engine and the admin. Safe to run at every start."
     )
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="Add blueprints that need no cloud account.")
+
+    def handle(self, *args: Any, demo: bool, verbosity: int, **options: Any) -> None:
         open_database()
         with migration_lock():
             engine = ensure_default_engine(self.say)
+            if demo:
+                ensure_demo(self.say)
             if sign_in := ensure_admin():
                 self.say(sign_in)
-        self.say(f"Terrashelf is set up. The default engine is {engine}.")
+        if verbosity:
+            self.say(f"Terrashelf is set up. The default engine is {engine}.")

@@ -3,15 +3,13 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.db import connections
 from filelock import FileLock, Timeout
 
-from cmp.commands import TerrashelfCommand, open_database, positive_number
+from cmp.commands import TerrashelfCommand, positive_number
 from cmp.embedded import Stack
-from cmp.first_start import ensure_admin, ensure_demo
+from cmp.forking import run_to_end
 from cmp.management.commands.worker import DEFAULT_CONCURRENCY
 from common.errors import Refused
-from terraform_ops.engines import ensure_default_engine
 
 
 class Command(TerrashelfCommand):
@@ -33,14 +31,9 @@ class Command(TerrashelfCommand):
             ) from None
         with lock:
             _check_port(port)
-            open_database()
-            ensure_default_engine(self.say)
-            if demo:
-                ensure_demo(self.say)
-            # Said at once: if the start then failed, a new password would never have been seen.
-            if sign_in := ensure_admin():
-                self.say(sign_in)
-            connections.close_all()
+            # Not in this process, which must stay fit to be forked: installing an engine starts threads.
+            if run_to_end("setup", "--verbosity=0", *(["--demo"] if demo else [])):
+                raise SystemExit(1)
             commands = {"web": [f"--port={port}"], "worker": [f"--concurrency={concurrency}"], "beat": []}
             ready = (
                 f"Terrashelf is running at http://127.0.0.1:{port}/ (data: {settings.HOME}). Ctrl-C stops it."

@@ -1,3 +1,4 @@
+import gc
 from argparse import ArgumentParser
 from typing import Any
 
@@ -22,7 +23,10 @@ class _Gunicorn(BaseApplication):
     def load(self) -> Any:
         # Before forking, so that processes share the views and the first request is quick.
         get_resolver().check()
-        return get_wsgi_application()
+        application = get_wsgi_application()
+        # Left out of every later collection, which would pause a request and copy the shared pages.
+        gc.freeze()
+        return application
 
 
 class Command(TerrashelfCommand):

@@ -1,4 +1,6 @@
+import gc
 import os
+import sys
 import warnings
 from argparse import ArgumentParser
 from concurrent.futures import ThreadPoolExecutor
@@ -6,9 +8,9 @@ from functools import partial
 from typing import Any
 
 from celery.exceptions import SecurityWarning
-from celery.signals import worker_shutting_down
+from celery.signals import task_prerun, worker_ready, worker_shutting_down
 from django.conf import settings
-from django.db import connections
+from django.db import close_old_connections, connections
 
 from cmp.celery import app
 from cmp.commands import TerrashelfCommand, open_database, positive_number
@@ -54,6 +56,11 @@ class Command(TerrashelfCommand):
             "--without-heartbeat",
         ]
         worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
+        # Each thread keeps its connection, as the web server's do. Celery would close it after every job.
+        app.conf["CELERY_DB_REUSE_MAX"] = sys.maxsize
+        task_prerun.connect(close_old_connections)
+        # So that no collection pauses a job to walk through the imports.
+        worker_ready.connect(lambda **_: gc.freeze(), weak=False)
         with (
             present("worker", concurrency=concurrency, is_isolating=landlock_version() > 0),
             repeating(tidy_work_directory, TIDY_SECONDS, at_once=True),
