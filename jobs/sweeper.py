@@ -24,6 +24,8 @@ MOST_WORKERS_LOST = 10
 
 
 def sweep() -> None:
+    if not Job.objects.unfinished().exists():
+        return
     now = timezone.now()
     for job in Job.objects.filter(status=Status.PAUSED, deadline__lte=now):
         time_out(job)
