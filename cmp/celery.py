@@ -9,6 +9,7 @@ SWEEP_SECONDS = 1
 SYNC_CHECK_SECONDS = 30
 CLEAN_UP_SECONDS = 60
 EXPIRY_SECONDS = 5
+DRIFT_SECONDS = 5
 
 
 class InProcessScheduler(Scheduler):
@@ -35,6 +36,7 @@ app.conf.update(
     beat_schedule={
         "sweep": {"task": "jobs.sweep", "schedule": SWEEP_SECONDS},
         "expire": {"task": "orders.expire", "schedule": EXPIRY_SECONDS},
+        "drift": {"task": "day2.queue_drift_checks", "schedule": DRIFT_SECONDS},
         "clean-up": {"task": "cmp.clean_up", "schedule": CLEAN_UP_SECONDS},
         "sync": {"task": "servers.queue_syncs", "schedule": SYNC_CHECK_SECONDS},
     },
