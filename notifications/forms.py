@@ -14,7 +14,9 @@ class WebhookForm(WorkflowModelForm):
     signing_key = SecretField(
         help_text="With it, a receiver can check that a message is ours. Without one, a new one is made."
     )
-    events = forms.MultipleChoiceField(choices=Event.choices, widget=forms.CheckboxSelectMultiple)
+    events = forms.MultipleChoiceField(
+        choices=Event.choices, initial=Event.values, widget=forms.CheckboxSelectMultiple
+    )
 
     layout = {"Where to": ("name", "url", "format", "signing_key", "is_active"), "What": ("events", "groups")}
 

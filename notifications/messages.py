@@ -57,7 +57,7 @@ def _explanation(event: Event, subject: Any, status: str) -> str:
         case Event.PLAN_WAITING:
             who = "an approver" if subject.needs_approver else "someone"
             then = "it is applied" if subject.on_timeout == OnTimeout.CONTINUE else "it is cancelled"
-            return f"Its plan waits for {who} to confirm it. If nobody decides by {_at(subject.deadline)}, {then}."
+            return f"Its plan waits for {who} to confirm. If nobody has by {_at(subject.deadline)}, {then}."
         case Event.DRIFT:
             return "What is deployed no longer matches its code. Nothing has been changed."
         case Event.EXPIRY_NEAR:

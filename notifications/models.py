@@ -40,7 +40,7 @@ class Webhook(NamedModel):
         SLACK = "slack", "Slack"
 
     # Whoever has a Slack webhook's URL can post to its channel.
-    url = EncryptedTextField("URL", default="")
+    url = EncryptedTextField("URL", default="", blank=True)
     format = models.CharField(max_length=10, choices=Format.choices, default=Format.JSON)
     signing_key = EncryptedTextField(default="", blank=True)
     events = models.JSONField(default=all_events, blank=True)
@@ -76,6 +76,8 @@ class Webhook(NamedModel):
 
     def _url_problem(self) -> str:
         """No message repeats the URL."""
+        if not self.url:
+            return "An active webhook needs a URL." if self.is_active else ""
         if len(self.url) > LONGEST_URL:
             return f"A URL has at most {LONGEST_URL} characters."
         if not self.url.isprintable() or " " in self.url:
@@ -85,7 +87,7 @@ class Webhook(NamedModel):
             is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             return "The URL is not valid. Check its host name and port."
-        return "" if is_valid or not self.url else "Give a URL that starts with https:// or http://."
+        return "" if is_valid else "Give a URL that starts with https:// or http://."
 
     def _key_problem(self) -> str:
         try:

@@ -7,7 +7,7 @@ from typing import Any
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialApp
-from allauth.socialaccount.providers.base import AuthError, AuthProcess
+from allauth.socialaccount.providers.base import AuthProcess
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
@@ -77,17 +77,17 @@ class Adapter(DefaultSocialAccountAdapter):
         raise ImmediateHttpResponse(_sign_in(request, sociallogin))
 
     def on_authentication_error(
-        self, request: HttpRequest, provider: Any, error: Any = None, exception: Any = None, **details: Any
+        self, request: HttpRequest, provider: Any, exception: Any = None, **details: Any
     ) -> None:
         if exception:
             reply = _provider_failed(request, exception)
+        # Anyone can ask for the next two, so they are not worth an audit event. Some refusals have no state.
+        elif request.GET.get("error") == Protocol.login_cancelled_error:
+            reply = _back(request, "The sign-on was cancelled, or the provider did not allow it.")
         elif "state" not in details["extra_context"]:
-            # Anyone can ask for this address, so it is not worth an audit event.
             reply = _back(
                 request, "That sign-on took too long, or was started in another browser. Try again."
             )
-        elif error == AuthError.CANCELLED:
-            reply = _refuse(request, "The sign-on was cancelled, or the provider did not allow it.")
         else:
             reply = _provider_failed(request, ValueError(request.GET.get("error", "no code")[:100]))
         raise ImmediateHttpResponse(reply)

@@ -21,7 +21,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('global_id', models.CharField(editable=False, max_length=20, unique=True, verbose_name='ID')),
                 ('name', models.CharField(max_length=200, unique=True)),
-                ('url', common.fields.EncryptedTextField(default='', verbose_name='URL')),
+                ('url', common.fields.EncryptedTextField(blank=True, default='', verbose_name='URL')),
                 ('format', models.CharField(choices=[('json', 'JSON'), ('slack', 'Slack')], default='json', max_length=10)),
                 ('signing_key', common.fields.EncryptedTextField(blank=True, default='')),
                 ('events', models.JSONField(blank=True, default=notifications.models.all_events)),
