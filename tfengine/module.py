@@ -127,6 +127,8 @@ def is_override(name: str) -> bool:
 
 
 def _read(path: Path) -> tuple[Any, dict[str, list[Rule]]]:
+    if path.stat().st_size > LARGEST_PARSED:
+        raise ValueError("Parsing it would hold a worker for minutes.")
     text = path.read_text(encoding="utf-8-sig")
     if path.suffix != ".json":
         return _parse(text)
