@@ -9,6 +9,7 @@ from typing import Any
 
 from tfengine.variable_types import Type, parse_type, unescape_template
 
+LARGEST_PARSED = 5_000_000
 _HCL_SUFFIXES = (".tf", ".tofu")
 _JSON_SUFFIXES = (".tf.json", ".tofu.json")
 _SIMPLE_TYPES = ("", "string", "number", "bool", "any")
