@@ -19,6 +19,7 @@ from catalog.models import ResourceType, ServiceBlueprint
 from catalog.publishing import attach_environment, detach_environment
 from infrastructure.models import Environment
 from terraform_ops.build_items import fetch_again, remove_item, save_item
+from terraform_ops.input_settings import check_inputs
 from terraform_ops.item_warnings import item_warnings
 from terraform_ops.models import ConnectionInfo, Repository
 from terraform_ops.publishing import Item
@@ -30,7 +31,33 @@ class VariableSerializer(Shape):
     type = serializers.CharField(allow_blank=True)
     required = serializers.BooleanField()  # type: ignore[assignment]
     sensitive = serializers.BooleanField()
+    nullable = serializers.BooleanField()
+    default = serializers.JSONField(allow_null=True, help_text="Null also where it is secret or not known.")
     description = serializers.CharField(allow_blank=True)
+
+
+class DeclaredOutputSerializer(Shape):
+    name = serializers.CharField()
+    sensitive = serializers.BooleanField()
+    description = serializers.CharField(allow_blank=True)
+
+
+class InputSerializer(Shape):
+    name = serializers.CharField(help_text="A variable of the source.")
+    label = serializers.CharField(required=False)  # type: ignore[assignment]
+    description = serializers.CharField(required=False)
+    options = serializers.ListField(child=serializers.JSONField(), required=False)
+    pattern = serializers.CharField(required=False)
+    required = serializers.BooleanField(required=False)  # type: ignore[assignment]
+
+
+@extend_schema_field(InputSerializer(many=True))
+class Inputs(serializers.JSONField):
+    """In a form it is sent as JSON text."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        check_inputs(inputs := super().to_internal_value(data))
+        return inputs
 
 
 class BuildItemSerializer(Editable):
@@ -39,6 +66,7 @@ class BuildItemSerializer(Editable):
     timeout = serializers.DecimalField(10, 4, required=False, coerce_to_string=False, help_text="Minutes.")
     url = SourceUrl(required=False, allow_blank=True)
     local_variable_map = JsonObject(required=False)
+    inputs = Inputs(required=False, help_text="The variables to ask for, in form order. Replaces them all.")
     zip_name = serializers.CharField(source="uploaded_zip.name", read_only=True, allow_null=True)
     zip_file = serializers.FileField(source="uploaded_zip", write_only=True, required=False)
     repository = OptionalReference(Repository, write_only=True)
@@ -52,7 +80,7 @@ class BuildItemSerializer(Editable):
         fields = [
             "name", "description", "deploy_seq", "rate", "resource_name_template", "source_kind", "url",
             "ref", "directory", "subdirectory", "refresh_on_order", "version", "confirm_plan", "on_timeout",
-            "source_status", "source_error", "commit",
+            "needs_approver", "source_status", "source_error", "commit",
         ]  # fmt: skip
         read_only_fields = ["deploy_seq"]
 
@@ -75,6 +103,11 @@ class BuildItemSerializer(Editable):
 class BuildItemDetailSerializer(BuildItemSerializer):
     warnings = serializers.SerializerMethodField()
     variables = serializers.SerializerMethodField(help_text="What its source declares.")
+    outputs = serializers.SerializerMethodField(help_text="What its source declares.")
+
+    @extend_schema_field(DeclaredOutputSerializer(many=True))
+    def get_outputs(self, item: Item) -> Any:
+        return DeclaredOutputSerializer(list(item.module.outputs.values()), many=True).data
 
     def get_warnings(self, item: Item) -> list[str]:
         return item_warnings(item)

@@ -12,9 +12,11 @@ from api.links import href, links
 from api.serializing import LINK_SCHEMA, JsonObject, LinkField, OptionalReference, Reference, Shape
 from catalog.models import ServiceBlueprint
 from infrastructure.models import Environment, Parameter
+from infrastructure.variables import as_sent
 from orders.answers import ItemRequest
 from orders.models import Order
 from orders.questions import ItemQuestions, OrderQuestions, Question, order_questions
+from tfengine.variable_types import example_of
 
 
 class SchemaRequestSerializer(Shape):
@@ -34,10 +36,21 @@ class ConstraintsSerializer(Shape):
     pattern = serializers.CharField(allow_blank=True)
 
 
+class AskedVariableSerializer(Shape):
+    type = serializers.CharField(allow_blank=True, help_text="Its Terraform type.")
+    nullable = serializers.BooleanField()
+    sensitive = serializers.BooleanField()
+
+
 class QuestionSerializer(Shape):
     label = serializers.CharField(source="parameter.title")  # type: ignore[assignment]
     description = serializers.CharField(source="parameter.description", allow_blank=True)
     type = serializers.SerializerMethodField(help_text="A parameter type, or ANY.")
+    variable = AskedVariableSerializer(
+        source="parameter.variable",
+        allow_null=True,
+        help_text="Where it is a Terraform variable, with no map.",
+    )
     required = serializers.BooleanField(source="is_required")  # type: ignore[assignment]
     allow_multiple = serializers.BooleanField(source="parameter.allow_multiple")
     options = serializers.ListField(source="parameter.options", child=serializers.JSONField())
@@ -48,14 +61,20 @@ class QuestionSerializer(Shape):
     provided_value = serializers.SerializerMethodField(help_text="That value, unless it is secret.")
 
     def get_type(self, question: Question) -> str:
-        return question.parameter.type or "ANY"
+        parameter = question.parameter
+        if parameter.variable and parameter.is_secret:
+            return Parameter.Type.ETXT if parameter.collection_type else Parameter.Type.PWD
+        if parameter.variable and parameter.collection_type:
+            return Parameter.Type.JSON
+        return parameter.type or "ANY"
 
     def get_is_provided(self, question: Question) -> bool:
-        return question.suggestion is not None
+        variable = question.parameter.variable
+        return question.suggestion is not None or (variable is not None and not variable.required)
 
     @extend_schema_field(serializers.JSONField(allow_null=True))
     def get_provided_value(self, question: Question) -> Any:
-        return None if question.parameter.is_secret else question.suggestion
+        return None if question.parameter.is_secret else _provided(question)
 
 
 @extend_schema_field(serializers.DictField(child=QuestionSerializer()))
@@ -117,7 +136,11 @@ def sample_payload(
     """A deploy request with these answers, and an example for each other question."""
 
     def answers(questions: list[Question], given: dict[str, Any]) -> dict[str, Any]:
-        return {question.name: given.get(question.name, _example(question)) for question in questions}
+        return {
+            question.name: as_sent(given[question.name]) if question.name in given else _example(question)
+            for question in questions
+            if question.name in given or _has_example(question)
+        }
 
     return {
         "group": href(group),
@@ -132,13 +155,28 @@ def sample_payload(
     }
 
 
+def _provided(question: Question) -> Any:
+    variable = question.parameter.variable
+    return variable.default if variable and question.suggestion is None else as_sent(question.suggestion)
+
+
+def _has_example(question: Question) -> bool:
+    """For a variable, null is a value. So one whose default we cannot repeat is left out."""
+    variable = question.parameter.variable
+    if variable is None or question.parameter.is_secret or question.suggestion is not None:
+        return True
+    return question.is_required or (variable.has_known_default and not variable.required)
+
+
 def _example(question: Question) -> Any:
     """A secret stays null, so that nothing is deployed with a password that everyone knows."""
     parameter = question.parameter
     if parameter.is_secret:
         return None
     if question.suggestion is not None or not question.is_required:
-        return question.suggestion
+        return _provided(question)
+    if parameter.variable and not parameter.options:
+        return example_of(parameter.variable.shape)
     value = parameter.options[0] if parameter.options else _example_of_type(parameter)
     return [value] if parameter.allow_multiple else value
 

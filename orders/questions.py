@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
 from accounts.models import Group
-from catalog.models import GenericJobServiceItem, ServiceBlueprint
+from catalog.models import BlueprintParameter, GenericJobServiceItem, ServiceBlueprint
 from catalog.presets import only_option, preset_values
 from infrastructure.models import Environment, Parameter
 from infrastructure.options import Options, looked_up

@@ -15,6 +15,7 @@ from common.models import SiteSettings
 from jobs.models import Job
 from terraform_ops.chaining import reference_problems
 from terraform_ops.engines import engine_named
+from terraform_ops.input_settings import Input, check_inputs
 from terraform_ops.models import UploadedZip
 from terraform_ops.publishing import Item, prepare_in_background
 from tfengine.errors import EngineError, SourceError
@@ -55,7 +56,7 @@ def save_item(
     item.resource_type_id = item.resource_type_id or default_resource_type()
     upload = upload if item.source_kind == Kind.ZIP else None
     _check(item, variable_maps, has_upload=upload is not None)
-    new_zip = _checked_zip(upload, item.subdirectory) if upload is not None else None
+    new_zip = checked_zip(upload, item.subdirectory) if upload is not None else None
     with admin_change(by, "changed" if item.pk else "created", item):
         if new_zip:
             new_zip.save()
@@ -70,6 +71,15 @@ def save_item(
         if is_unchanged and not row.filter(source_status=Item.SourceStatus.FAILED).exists():
             return None
         return prepare_in_background(item, by)
+
+
+def set_inputs(item: Item, inputs: list[Input], by: UserProfile) -> None:
+    """Replaces them all. What is deployed keeps the inputs that it was ordered with."""
+    check_inputs(inputs)
+    with admin_change(by, "inputs changed", item):
+        check_operations_enabled()
+        item.inputs = inputs
+        item.save(update_fields=["inputs"])
 
 
 def fetch_again(item: Item, by: UserProfile) -> Job:
@@ -116,7 +126,7 @@ def _check(item: Item, variable_maps: list[VariableMap] | None, *, has_upload: b
         raise ValidationError({"version": str(error)}) from error
 
 
-def _checked_zip(upload: File, subdirectory: str) -> UploadedZip:
+def checked_zip(upload: File, subdirectory: str) -> UploadedZip:
     try:
         Budget(Limits()).check_download(upload.size)
         data = upload.read()

@@ -58,7 +58,7 @@ class ItemForm(WorkflowModelForm):
             "connection", "directory", "subdirectory", "refresh_on_order",
         ),
         "Variables": ("variable_maps", "local_variable_map"),
-        "Running": ("version", "confirm_plan", "timeout", "on_timeout"),
+        "Running": ("version", "confirm_plan", "needs_approver", "timeout", "on_timeout"),
         "What an order creates": ("resource_type", "resource_name_template", "rate"),
     }  # fmt: skip
     shown_when = {
@@ -76,7 +76,7 @@ class ItemForm(WorkflowModelForm):
         model = Item
         fields = (
             "name", "description", "repository", "url", "ref", "connection", "directory", "subdirectory",
-            "refresh_on_order", "local_variable_map", "version", "confirm_plan", "timeout", "on_timeout",
+            "refresh_on_order", "local_variable_map", "version", "confirm_plan", "needs_approver", "timeout", "on_timeout",
             "resource_type", "resource_name_template", "rate",
         )  # fmt: skip
         labels = {
@@ -84,6 +84,7 @@ class ItemForm(WorkflowModelForm):
             "connection": "Connection Info",
             "directory": "Directory on the server",
             "confirm_plan": "Confirm terraform plan",
+            "needs_approver": "An approver must confirm the plan",
             "timeout": "Default timeout",
             "resource_type": "Resource Type",
             "resource_name_template": "Resource Name Template",
@@ -97,6 +98,8 @@ class ItemForm(WorkflowModelForm):
             "subdirectory": "The folder to run Terraform in, where the source has several.",
             "refresh_on_order": "Fetch the latest code for each order, in place of what was last fetched.",
             "confirm_plan": "Pause between plan and apply, so that someone can check what Terraform intends.",
+            "needs_approver": "The job pauses until an approver other than its owner confirms it. "
+            "It never resumes by itself.",
             "timeout": "Minutes that a paused job waits for that confirmation.",
         }
 

@@ -1,6 +1,6 @@
 """What an admin should know about a prepared source. None of it stops an order."""
 
-from terraform_ops.chaining import reference_problems
+from terraform_ops.input_settings import Input, misfits
 from terraform_ops.publishing import Item
 from tfengine.environment import VARIABLE_PREFIX
 from tfengine.module import Module
@@ -15,14 +15,7 @@ def item_warnings(item: Item) -> list[str]:
         for key, origin in item.merged_map()[1].items()
         if key.startswith(VARIABLE_PREFIX)
     }
-    found = [
-        f'Nothing supplies the required variable {name}. Add "{VARIABLE_PREFIX}{name}" to a variable map, '
-        "or give the variable a default."
-        for name, variable in module.variables.items()
-        if variable.required and name not in origins and name not in module.tfvars
-    ]
-    found += reference_problems(item, item.merged_map()[0])
-    found += _undeclared(module, origins)
+    found = [*_undeclared(module, origins), *_about_inputs(item.inputs, module, origins)]
     if module.backend:
         found.append(f"The source's {module.backend} backend is not used. Terrashelf keeps the state itself.")
     found += [
@@ -41,3 +34,16 @@ def _undeclared(module: Module, origins: dict[str, str]) -> list[str]:
         for name, origin in origins.items()
         if name not in module.variables
     ]
+
+
+def _about_inputs(inputs: list[Input], module: Module, origins: dict[str, str]) -> list[str]:
+    found = []
+    for given in inputs:
+        name = given["name"]
+        if name not in module.variables:
+            found.append(f"The input {name} is not asked for: no variable {name} was found in the source.")
+        elif name in origins:
+            found.append(f"The input {name} is not asked for: {origins[name]} sets {VARIABLE_PREFIX}{name}.")
+        else:
+            found += [f"The input {name}: {problem}" for problem in misfits(given, module.variables[name])]
+    return found

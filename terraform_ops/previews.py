@@ -17,7 +17,7 @@ from tfengine.masking import SENSITIVE
 from tfengine.module import Module
 from variable_maps.context import build_context, with_handler
 from variable_maps.models import VariableMap, merge_maps
-from variable_maps.references import parameters_in, reads_secret
+from variable_maps.references import outputs_in, parameters_in, reads_secret
 from variable_maps.rendering import RenderError, render_map
 
 
@@ -47,7 +47,7 @@ def preview_maps(
     """One map, an item's maps, or an item's maps with `variable_map` as it is now, saved or not."""
     merged, origins = merge_maps(_layers(variable_map, item))
     module = item.module if item else Module()
-    wanted = wanted_parameters(merged, "", module)
+    wanted = wanted_parameters(merged, "", module, item.inputs if item else [])
     presets = preset_values(item, group, environment) if item else group.parameters | environment.parameters
     context = build_context(
         parameters={parameter.name: _stand_in(parameter) for parameter in wanted} | presets,

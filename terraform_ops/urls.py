@@ -1,8 +1,10 @@
 from django.urls import path
 
-from terraform_ops.views import outputs, states
+from terraform_ops.views import inputs, outputs, states
 
 urlpatterns = [
+    path("catalog/new/from-source/", inputs.from_source, name="new-from-source"),
+    path("catalog/<str:global_id>/build/<str:item_id>/inputs/", inputs.edit_inputs, name="item-inputs"),
     path("resources/<str:global_id>/output/", outputs.output_tab, name="resource-output"),
     path("resources/<str:global_id>/output/state.json", outputs.masked_state, name="masked-state"),
     path("resources/<str:global_id>/output/raw-state/", outputs.raw_state, name="raw-state"),

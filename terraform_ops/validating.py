@@ -65,7 +65,7 @@ def answer_errors(
     values: dict[str, Any],
     wanted: list[Parameter],
 ) -> dict[str, list[str]]:
-    """For an order that does not exist yet. By parameter name, or by "" where no one parameter is the cause."""
+    """For an order that does not exist yet. Keyed as `by_parameter` does."""
     module = item.module
     if item.prepared is None or not any(variable.rules for variable in module.variables.values()):
         return {}

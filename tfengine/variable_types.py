@@ -77,6 +77,16 @@ def is_same(type_: Type, one: Any, other: Any) -> bool:
     return first == second
 
 
+def example_of(type_: Type) -> Any:
+    """A value of this type, without its optional attributes."""
+    if type_.kind == "object":
+        return {name: example_of(one.type) for name, one in type_.attributes.items() if not one.is_optional}
+    members = [example_of(member) for member in type_.members]
+    if type_.kind == "map":
+        return {"example": members[0]}
+    return {"number": 1, "bool": False, "string": "example", "any": "example"}.get(type_.kind, members)
+
+
 def _converted(type_: Type, value: Any) -> Any:
     """Authors write `default = 80` for a string, and `"80"` for a number."""
     if type_.kind == "string" and isinstance(value, int | float):

@@ -144,7 +144,7 @@ def _check_unmanaged(item: Item, resource: Resource, state: State) -> None:
 
 def _pin(given: ItemState, prepared: PreparedSource, resource: Resource, state: State) -> Deployment:
     item, environment, group = given.item, given.environment, resource.group
-    variable_map = completed_map(item.merged_map()[0], prepared.module)
+    variable_map = completed_map(item.merged_map()[0], prepared.module, item.inputs)
     wanted = parameters_of(variable_map, prepared.module)
     defaults = {one.name: one.default if only_option(one) is None else only_option(one) for one in wanted}
     deployment = new_deployment(

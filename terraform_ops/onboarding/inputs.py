@@ -1,6 +1,7 @@
 """An onboarded deployment's values: nobody filled in an order form, so some may be missing."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +12,7 @@ from infrastructure.models import Parameter
 from infrastructure.values import clean_value, undefined_parameter
 from resources.attributes import secret_among
 from terraform_ops.deployments import render_inputs
+from terraform_ops.input_settings import Input, asked_variables
 from terraform_ops.models import Deployment, TerraformOperationBlueprintItem
 from terraform_ops.wanted import wanted_parameters
 from tfengine.environment import VARIABLE_PREFIX
@@ -25,14 +27,15 @@ _HOLDERS = ("group", "environment")
 _OWN_FIELDS = ("id", "global_id", "name", "resource_handler")
 
 
-def completed_map(variable_map: dict[str, Any], module: Module) -> dict[str, Any]:
-    """With a parameter for each required variable that the maps forget, so that it can be supplied."""
-    forgotten = {
-        VARIABLE_PREFIX + name: "{{ tf_var_" + name.replace("-", "_") + " }}"
-        for name, variable in module.variables.items()
-        if variable.required and name not in module.tfvars
-    }
-    return variable_map | {key: value for key, value in forgotten.items() if key not in variable_map}
+def completed_map(variable_map: dict[str, Any], module: Module, inputs: Sequence[Input]) -> dict[str, Any]:
+    """With a parameter for each variable that an order would ask for, so that it can be supplied."""
+    names = (one["name"] for one in asked_variables(variable_map, module, list(inputs)))
+    return variable_map | {VARIABLE_PREFIX + name: "{{ " + _parameter_for(name) + " }}" for name in names}
+
+
+def _parameter_for(variable: str) -> str:
+    is_readable = re.fullmatch(r"[A-Za-z]\w*", variable, re.ASCII) and variable not in OBJECT_NAMES
+    return variable if is_readable else "tf_var_" + variable.replace("-", "_")
 
 
 def parameters_of(variable_map: dict[str, Any], module: Module) -> list[Parameter]:
@@ -45,7 +48,7 @@ def parameters_of(variable_map: dict[str, Any], module: Module) -> list[Paramete
 
 
 def parameters_to_ask(item: TerraformOperationBlueprintItem) -> list[Parameter]:
-    return parameters_of(completed_map(item.merged_map()[0], item.module), item.module)
+    return parameters_of(completed_map(item.merged_map()[0], item.module, item.inputs), item.module)
 
 
 def cleaned(given: dict[str, Any], wanted: list[Parameter], *, is_limited: bool = False) -> dict[str, Any]:

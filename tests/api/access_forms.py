@@ -1,2 +1,4 @@
+from tests.api.access_table import ADMIN, BUILD, rows
+
 API = []
-PAGES = []
+PAGES = [*rows(ADMIN, "GET", "/catalog/new/from-source/", f"{BUILD}inputs/")]

@@ -138,7 +138,6 @@ def test_the_build_tab_warns_of_what_would_surprise(admin, shop):
     warnings = [line.text for line in build_tab(admin, item.blueprint).page.select(".source-status li")]
 
     assert [warning.strip().split(". ")[0] for warning in warnings] == [
-        "Nothing supplies the required variable unsupplied",
         "TF_VAR_stray (from Local Variable Map) has no effect: the source declares no variable stray.",
         "The source's s3 backend is not used",
     ]

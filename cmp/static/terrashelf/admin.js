@@ -11,10 +11,10 @@ document.addEventListener("click", (event) => {
   const button = event.target.closest("[data-row]");
   if (!button) return;
   const rows = button.closest("[data-rows]");
-  const list = rows.querySelector("ol");
   const row = button.closest("li");
   const action = button.dataset.row;
   if (action === "add") {
+    const list = rows.querySelector("ol");
     list.append(rows.querySelector("template").content.cloneNode(true));
     list.lastElementChild.querySelector("input, select").focus();
   } else if (action === "remove") {

@@ -1,0 +1,52 @@
+// The two lists of a source's variables. The order of the first is the order of the form.
+const lists = Object.fromEntries([...document.querySelectorAll("[data-list]")].map((list) => [list.dataset.list, list]));
+const filter = document.querySelector("[data-filter]");
+
+function refresh() {
+  const words = filter.value.toLowerCase().split(/\s+/);
+  for (const row of lists.others.children) {
+    const text = `${row.querySelector("code").textContent} ${row.querySelector(".input-about").textContent}`.toLowerCase();
+    row.hidden = !words.every((word) => text.includes(word));
+  }
+  for (const [name, list] of Object.entries(lists)) {
+    const shown = list.querySelectorAll(":scope > :not([hidden])").length;
+    const all = list.children.length;
+    document.querySelector(`[data-count="${name}"]`).textContent = shown < all ? `${shown} of ${all}` : all;
+  }
+}
+
+filter.addEventListener("input", refresh);
+filter.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
+
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches(".input-name input")) return;
+  const row = target.closest("li");
+  const open = [...lists.others.querySelectorAll(":scope > :not([hidden]) .input-name input:enabled")];
+  const next = open[open.indexOf(target) + 1] ?? open[open.indexOf(target) - 1] ?? filter;
+  const top = lists.others.getBoundingClientRect().top;
+  if (target.checked) {
+    lists.ticked.append(row);
+    // The list stays under the pointer, and the keyboard stays in it, for the next tick.
+    next.focus({ preventScroll: true });
+    scrollBy({ top: lists.others.getBoundingClientRect().top - top, behavior: "instant" });
+  } else {
+    const later = [...lists.others.children].find((other) => +other.dataset.place > +row.dataset.place);
+    lists.others.insertBefore(row, later ?? null);
+    filter.focus({ preventScroll: true });
+  }
+  refresh();
+});
+
+let dragged;
+lists.ticked.addEventListener("dragstart", ({ target, dataTransfer }) => {
+  dragged = target.matches?.(".input-grip") ? target.closest("li") : undefined;
+  if (dragged) dataTransfer.setDragImage(dragged, dragged.offsetWidth - 12, 16);
+});
+lists.ticked.addEventListener("dragover", (event) => {
+  const row = event.target.closest("li");
+  if (!dragged || !row) return;
+  event.preventDefault();
+  const { top, height } = row.getBoundingClientRect();
+  if (row !== dragged) row[event.clientY < top + height / 2 ? "before" : "after"](dragged);
+});
+lists.ticked.addEventListener("dragend", () => (dragged = undefined));
