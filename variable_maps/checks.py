@@ -69,6 +69,10 @@ def _advice(error: json.JSONDecodeError) -> str:
     here = error.doc[error.pos : error.pos + 1]
     if here and here in "“”‘’'":  # noqa: RUF001
         return 'JSON takes only straight double quotes (")'
+    if here == "\xa0":
+        return "this is a no-break space, as web pages paste; type an ordinary one"
+    if error.doc[error.pos :].startswith(("```", "//", "/*", "#")):
+        return "JSON takes no comment or Markdown, so remove this"
     if here == "{" and error.doc[: error.pos].endswith("{"):
         return 'put a template inside quotes, as in "{{ size }}"'
     if here and here in "}]" and error.doc[: error.pos].rstrip().endswith(","):
