@@ -25,7 +25,8 @@ class ServiceStatus:
 
 def service_status() -> ServiceStatus:
     processes = list(Worker.alive())
-    counts = Job.objects.unfinished().aggregate(
+    due_or_begun = Job.objects.unfinished().exclude(due_at__gt=timezone.now())
+    counts = due_or_begun.aggregate(
         waiting=Count("due_at"),
         running=Count("pk", filter=~Q(claim="")),
         paused=Count("pk", filter=Q(status=Status.PAUSED)),
