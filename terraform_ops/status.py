@@ -6,6 +6,7 @@ from datetime import datetime
 from django.conf import settings
 from django.db import connection
 from django.db.models import Count, Min, Q
+from django.utils import timezone
 
 from jobs.models import Job, Status, Worker
 from tfengine.sandbox import temporary_directories
