@@ -68,7 +68,7 @@ class Stack:
     def child(self, name):
         """The process ID of its web, worker or beat process, if that is running."""
         found = subprocess.run(
-            ["pgrep", "-P", str(self.process.pid), "-f", f"cmp.embedded {name}"],
+            ["pgrep", "-P", str(self.process.pid), "-x", f"ts-{name}"],
             capture_output=True,
             text=True,
         )
