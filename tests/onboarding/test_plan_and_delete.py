@@ -132,9 +132,8 @@ def test_a_refused_second_state_undoes_the_first_and_only_an_admin_onboards(shop
     assert not Resource.objects.exists()
 
 
-def test_a_rollback_to_the_state_as_it_came_can_still_be_destroyed(shop, cast):
+def test_a_check_leaves_a_legacy_state_as_it_came(shop, cast):
     state = state_of(block("random_integer.n", FOUR, provider="provider.random"))
     part = checked(bring(shop.publish(NUMBER), cast, state)).resource
-    roll_back_state(part, part.deployment.state_versions.last(), cast.admin)
-    work()
+    assert part.deployment.state_versions.get().reason == "Onboarded"
     assert deleted(part.parent_resource, cast).errors == ""
