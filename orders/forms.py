@@ -26,9 +26,9 @@ class OrderForm(QuestionsForm):
         self.blueprint, self.profile = blueprint, profile
         self.parts: list[ItemQuestions] = []
         groups = list(blueprint.groups_ordering(profile))
-        self.chosen_group = self._chosen("group", groups)
-        self._add_choice("group", "Group", groups, self.chosen_group)
-        if self.chosen_group is None:
+        self.group = self._chosen("group", groups)
+        self._add_choice("group", "Group", groups, self.group)
+        if self.group is None:
             self.sections[0].note = "Choose a group to see what this order needs."
             return
         chosen = {
@@ -36,11 +36,11 @@ class OrderForm(QuestionsForm):
             for item in blueprint.items()
             if (
                 found := self._chosen(
-                    _environment_path(item), item.enabled_environments.open_to([self.chosen_group])
+                    _environment_path(item), item.enabled_environments.open_to([self.group])
                 )
             )
         }
-        asked = order_questions(blueprint, self.chosen_group, chosen)
+        asked = order_questions(blueprint, self.group, chosen)
         self.add_questions("parameters", asked.shared)
         self.parts = asked.items
         for part in asked.items:
@@ -48,7 +48,7 @@ class OrderForm(QuestionsForm):
 
     def place(self) -> Order | None:
         """None if the order was refused; the form then carries the reasons."""
-        if not self.is_valid() or self.chosen_group is None:
+        if not self.is_valid() or self.group is None:
             return None
         items = {
             part.item.key: ItemRequest(
@@ -58,9 +58,7 @@ class OrderForm(QuestionsForm):
             for part in self.parts
         }
         try:
-            return place_order(
-                self.profile, self.blueprint, self.chosen_group, self.answers("parameters"), items
-            )
+            return place_order(self.profile, self.blueprint, self.group, self.answers("parameters"), items)
         except ValidationError as error:
             self.show_errors(error)
         except Refused as refusal:
@@ -79,9 +77,7 @@ class OrderForm(QuestionsForm):
         )
         self.add_questions(f"deploymentItems.{part.item.key}.parameters", part.questions)
         if not part.environments:
-            section.note = (
-                f"No environment of this item is open to {self.chosen_group}. Ask an admin to attach one."
-            )
+            section.note = f"No environment of this item is open to {self.group}. Ask an admin to attach one."
         elif not part.environment:
             section.note = "Choose an environment to see what this item needs."
 

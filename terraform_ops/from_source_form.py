@@ -144,8 +144,9 @@ class FromSourceForm(WorkflowForm):
         item.uploaded_zip = given.get("kept_zip")
         item.clean()
         if given["upload"]:
-            item.uploaded_zip = checked_zip(given["upload"], item.subdirectory)
-            item.uploaded_zip.save()
+            new_zip = checked_zip(given["upload"], item.subdirectory)
+            new_zip.save()
+            item.uploaded_zip = new_zip
         if item.uploaded_zip is None:
             raise SourceError("Choose a zip file.")
         self.fields["upload"].help_text = format_html(

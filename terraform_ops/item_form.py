@@ -76,8 +76,8 @@ class ItemForm(WorkflowModelForm):
         model = Item
         fields = (
             "name", "description", "repository", "url", "ref", "connection", "directory", "subdirectory",
-            "refresh_on_order", "local_variable_map", "version", "confirm_plan", "needs_approver", "timeout", "on_timeout",
-            "resource_type", "resource_name_template", "rate",
+            "refresh_on_order", "local_variable_map", "version", "confirm_plan", "needs_approver",
+            "timeout", "on_timeout", "resource_type", "resource_name_template", "rate",
         )  # fmt: skip
         labels = {
             "ref": "Branch, tag or commit",
