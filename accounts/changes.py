@@ -19,7 +19,7 @@ Snapshot = dict[str, Any]
 
 HIDDEN, CHANGED = "(hidden)", "(hidden, changed)"
 _ONLY_A_NAME = re.compile(r"\{\{ *[\w.]+ *\}\}")
-_USER_FIELDS = ("username", "first_name", "last_name", "email", "is_active")
+_USER_FIELDS = ("first_name", "last_name", "email", "is_active")
 # Not encrypted, but people paste credentials there.
 _ALSO_SECRET = {"terraform_ops.OptionSource.settings"}
 # Rows that belong to an object and have no page of their own, which `_parts` reads.
@@ -106,7 +106,6 @@ def _parts(row: Any) -> Iterator[tuple[str, Any]]:
     match row._meta.label:
         case "accounts.UserProfile":
             yield from ((name, getattr(row.user, name)) for name in _USER_FIELDS)
-            yield "user", None  # Said by its username.
             yield "is_admin", row.is_admin
             yield "password", _secret(row.user.password) if row.user.has_usable_password() else None
             yield "roles", [str(membership) for membership in row.memberships.all()]

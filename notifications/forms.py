@@ -12,7 +12,7 @@ from notifications.models import Event, Webhook
 class WebhookForm(WorkflowModelForm):
     url = SecretField(label="URL", help_text="It is kept as a secret. Only its host is shown again.")
     signing_key = SecretField(
-        help_text="With it, a receiver can check that a message is ours. Without one, a new one is made."
+        help_text="Lets a receiver check who sent a message. If there is none, one is made for you."
     )
     events = forms.MultipleChoiceField(
         choices=Event.choices, initial=Event.values, widget=forms.CheckboxSelectMultiple

@@ -71,7 +71,7 @@ def test_a_newcomer_gets_an_account_and_lands_where_they_were_going(provider):
     assert client.get(provider.answer(client, next="/orders/"))["Location"] == "/orders/"
     ann = get_user(client)
     assert (ann.username, ann.last_name, ann.email) == ("ann", "van Example", "ann@example.com")
-    assert not (ann.has_usable_password() or ann.is_superuser or roles_of(ann))
+    assert (ann.has_usable_password(), ann.is_superuser, roles_of(ann)) == (False, False, [])
     assert client.session.get_expiry_age() <= 12 * 3600
     assert [event.action for event in AuditEvent.objects.all()] == ["signed in", "created by sign-on"]
     assert provider.sign_on(preferred_username="renamed")[0] == ann
