@@ -55,7 +55,7 @@ def order_form(request: HttpRequest, global_id: str) -> HttpResponse:
     )
     if order := form.place():
         return redirect(order.job if order.approved and order.job else order)
-    context |= {"form": form, "chosen_group": form.group, "items": blueprint.items()}
+    context |= {"form": form, "items": blueprint.items()}
     return render(request, "orders/_form.html" if is_redraw else "orders/form.html", context)
 
 

@@ -127,3 +127,19 @@ def test_an_approver_finds_the_order_from_any_page_and_the_owner_reads_the_reaso
 
     client.force_login(cast.owner.user)
     assert "&lt;b&gt;No&lt;/b&gt;" in client.get(order.get_absolute_url()).text
+
+
+def test_the_order_form_tells_of_approval_lifetime_and_a_full_quota(client, cast, item):
+    set_fields(item.blueprint, default_days=7, max_days=30)
+    set_fields(cast.group, quota_resources=0)
+    client.force_login(cast.owner.user)
+
+    page = client.get(f"{item.blueprint.get_absolute_url()}order/").text
+
+    for told in (
+        "an approver of Platform",
+        "<strong>7 days</strong>",
+        "30 days in all",
+        "quota of 0 resources",
+    ):
+        assert told in page
