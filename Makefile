@@ -6,13 +6,13 @@ PYTEST := -n 2 --dist worksteal
 .PHONY: run setup test test-full test-install lint bench lock
 
 run: setup
-	$(BIN)/terrashelf up --demo
+	$(BIN)/terrashelf up --demo $(ARGS)
 
 setup: .venv/.base
 
 test: .venv/.dev
 	$(BIN)/python -m tests.tools
-	$(BIN)/pytest $(PYTEST) -m "not full"
+	$(BIN)/pytest $(PYTEST) -m "not full" $(ARGS)
 
 test-full: .venv/.dev
 	$(BIN)/python -m tests.tools --full
