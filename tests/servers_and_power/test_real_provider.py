@@ -10,6 +10,7 @@ from infrastructure.models import ResourceHandler
 from orders.answers import ItemRequest
 from orders.deleting import delete_resource
 from orders.placing import place_order
+from terraform_ops.day2.drift import check_drift, drifted_runs
 from terraform_ops.servers.power import power_server
 from terraform_ops.servers.syncing import sync_vms
 from tests.helpers import fresh, work
@@ -24,7 +25,7 @@ def succeeds(job):
 
 
 @pytest.mark.full
-def test_the_example_builds_an_instance_that_is_synced_stopped_and_terminated(
+def test_the_example_builds_an_instance_that_is_synced_stopped_checked_and_terminated(
     shop, cast, moto_url, monkeypatch
 ):
     httpx.post(f"{moto_url}/moto-api/reset")
@@ -47,6 +48,17 @@ def test_the_example_builds_an_instance_that_is_synced_stopped_and_terminated(
 
     succeeds(power_server(server, PowerAction.OFF, admin))
     assert moto.state_of(server.resource_handler_svr_id) == "stopped"
+    succeeds(check_drift(order.resource, admin))
+    assert not fresh(order.resource).has_drift
+
+    identifiers = [server.resource_handler_svr_id]
+    moto.ec2().create_tags(Resources=identifiers, Tags=[{"Key": "Owner", "Value": "someone else"}])
+    succeeds(check_drift(order.resource, admin))
+    (change,) = drifted_runs(order.resource)[0].plan["changes"]
+    assert {row["name"]: row["after"] for row in change["attributes"]} == {
+        "tags.Owner": '"someone else"',
+        "tags_all.Owner": '"someone else"',
+    }
 
     succeeds(delete_resource(fresh(order.resource), admin))
     assert moto.state_of(server.resource_handler_svr_id) == "terminated"

@@ -144,7 +144,7 @@ def resource_status(site, order_id):
     return site.get(site.endpoint + href).json()["status"]
 
 
-def test_an_order_is_applied_imported_and_destroyed(project, site):
+def test_an_order_is_applied_imported_updated_and_destroyed(project, site):
     project = project(ORDER)
 
     assert "canary" not in project.run("apply", "-auto-approve")
@@ -156,6 +156,15 @@ def test_an_order_is_applied_imported_and_destroyed(project, site):
     project.run("import", "terrashelf_order.it", order["id"])
     assert "0 added, 1 changed, 0 destroyed" in project.run("apply", "-auto-approve")
     assert project.order["attributes"] == order
+
+    main = project.folder / "main.tf"
+    main.write_text(
+        main.read_text().replace("hello", "goodbye").replace('zones = jsonencode(["a", "b"])', "")
+    )
+    assert "0 added, 1 changed, 0 destroyed" in project.run("apply", "-auto-approve")
+    updated = project.order["attributes"]
+    assert (updated["id"], updated["outputs"]) == (order["id"], {"text": "goodbye world", "zones": "[]"})
+    project.run("plan", "-detailed-exitcode")
 
     project.run("destroy", "-auto-approve")
     assert resource_status(site, order["id"]) == "HISTORICAL"

@@ -6,6 +6,7 @@ from typing import Any
 from tfengine.masking import SENSITIVE
 from tfplugin.terrashelf.api import Api, ApiError, Reply
 
+ANSWERS = ("parameters", "sensitive_parameters")
 _SECRET_TYPES = ("PWD", "ETXT")
 
 
@@ -36,7 +37,7 @@ def deploy_request(api: Api, config: dict[str, Any], deadline: float) -> Reply:
 
     asked = api.wait(questions, deadline, "The look-up of the options")
     given = (config["parameters"] or {}) | (config["sensitive_parameters"] or {})
-    unused = set(given)
+    unused = {key for key, text in given.items() if text is not None}
 
     def answers(part: Reply) -> Reply:
         found = {}
@@ -57,6 +58,19 @@ def deploy_request(api: Api, config: dict[str, Any], deadline: float) -> Reply:
             f"It asks for: {', '.join(sorted(names)) or 'nothing'}."
         )
     return request
+
+
+def update_request(api: Api, old: dict[str, Any], new: dict[str, Any], deadline: float) -> Reply:
+    """An answer that has left the configuration is cleared."""
+    before, after = (
+        {key: text for part in ANSWERS for key, text in (one[part] or {}).items()} for one in (old, new)
+    )
+    cleared = dict.fromkeys(key.rpartition(".")[2] for key in before)
+    # An import stands this in for a secret that it could not read.
+    given = {key: text for key, text in (cleared | after).items() if text != SENSITIVE}
+    request = deploy_request(api, new | {"parameters": given, "sensitive_parameters": None}, deadline)
+    items = {key: {"parameters": item["parameters"]} for key, item in request["deploymentItems"].items()}
+    return {"parameters": request["parameters"], "deploymentItems": items}
 
 
 def arguments_of(api: Api, order: Reply) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from tf.schema import Attribute, Schema
 from tf.types import Map, Number, String, Unknown
 
 from tfengine.masking import SENSITIVE
-from tfplugin.terrashelf.answers import arguments_of, as_text, deploy_request
+from tfplugin.terrashelf.answers import ANSWERS, arguments_of, as_text, deploy_request, update_request
 from tfplugin.terrashelf.api import Api, ApiError, Reply, reporting
 
 State = dict[str, Any]
@@ -53,8 +53,19 @@ class Order(Resource):
             _input("group", String(), "The group's name.", required=True),
             _input("environment", String(), "Its name. Not needed where there is only one.", computed=True),
             _input("item_environments", _Texts(), "By build item, where it differs from `environment`."),
-            _input("parameters", _Texts(), "Answers by name, or by `ITEM.name` for one build item."),
-            _input("sensitive_parameters", _Texts(), "Answers that plans do not show.", sensitive=True),
+            Attribute(
+                "parameters",
+                _Texts(),
+                "Answers by name, or by `ITEM.name` for one build item.",
+                optional=True,
+            ),
+            Attribute(
+                "sensitive_parameters",
+                _Texts(),
+                "Answers that plans do not show.",
+                optional=True,
+                sensitive=True,
+            ),
             Attribute(
                 "timeout_minutes", Number(), f"How long to wait. Default {DEFAULT_MINUTES}.", optional=True
             ),
@@ -100,9 +111,20 @@ class Order(Resource):
             return None if results["status"] == _GONE else current | results
         return current
 
+    def plan(self, context: Any, current: State | None, planned: State) -> State:
+        is_update = not context.changed_fields.isdisjoint(ANSWERS)
+        return planned | {"outputs": Unknown} if is_update else planned
+
     def update(self, context: Any, current: State, planned: State) -> State:
-        """Only what the server does not hold gets here. Any other change replaces the order."""
-        return planned
+        if planned["outputs"] is not Unknown:
+            return planned  # Only what the server does not hold has changed.
+        with reporting(context, f"The order {current['id']} could not be updated"):
+            api, deadline = self.provider.connect(), _deadline(planned)
+            resource = api.get(f"resources/{current['resource_id']}/")
+            _run_action(api, resource, "Update", update_request(api, current, planned, deadline), deadline)
+            return planned | _results(api, api.get(f"orders/{current['id']}/"))
+        # So that the next apply tries again.
+        return current
 
     def delete(self, context: Any, current: State) -> State | None:
         with reporting(context, f"The order {current['id']} could not be deleted"):
@@ -167,12 +189,19 @@ def _delete(api: Api, order_id: str, deadline: float) -> None:
         return None if found["status"] == "DELETING" else found
 
     resource = api.wait(settled, deadline, "An earlier Delete")
-    if resource["status"] == _GONE:
-        return
-    action = next((one for one in resource["_links"]["actions"] if one["title"] == "Delete"), None)
+    if resource["status"] != _GONE:
+        _run_action(api, resource, "Delete", {}, deadline)
+
+
+def _run_action(api: Api, resource: Reply, title: str, values: Reply, deadline: float) -> None:
+    action = next((one for one in resource["_links"]["actions"] if one["title"] == title), None)
     if action is None:
-        raise ApiError(f"Only its owner, or an admin of its group, can delete {resource['name']}.")
-    started = api.post(f"{action['href']}runAction/", {"resource": href})["results"]["job"]
+        raise ApiError(
+            f"{resource['name']} offers you no {title} now. It may be busy or protected, "
+            "and only its owner or an admin of its group can act on it."
+        )
+    request = {"resource": resource["_links"]["self"]["href"], **values}
+    started = api.post(f"{action['href']}runAction/", request)["results"]["job"]
 
     def ended() -> Reply | None:
         found = api.get(f"jobs/{started['id']}/")
