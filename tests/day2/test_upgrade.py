@@ -123,7 +123,7 @@ def test_an_upgrade_fetches_again_and_can_drop_a_provider(shop, cast):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("old, new", [("terraform_1.5.7", ENGINE), (ENGINE, "terraform_1.15.5")])
+@pytest.mark.parametrize(("old", "new"), [("terraform_1.5.7", ENGINE), (ENGINE, "terraform_1.15.5")])
 def test_an_upgrade_moves_to_another_engine_only_if_it_is_confirmed(shop, cast, home, old, new):
     for name in {old, new} - {ENGINE}:
         (home / "bin" / name).symlink_to(TOOLS / "bin" / name)
