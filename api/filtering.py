@@ -52,9 +52,11 @@ class CloudBoltFilter(BaseFilterBackend):
 
 def narrowed(queryset: QuerySet, query: Any, fields: dict[str, str]) -> QuerySet:
     if text := ";".join(query.getlist("filter")):
-        # A subquery, so that a match through a to-many relation lists its object once.
-        matches = queryset.model._base_manager.filter(_condition(text, queryset.model, fields))
-        queryset = queryset.filter(pk__in=matches.values("pk"))
+        condition = _condition(text, queryset.model, fields)
+        if any(queryset.model._meta.get_field(name).is_relation for name in condition.referenced_base_fields):
+            # A subquery, so that a match through a to-many relation lists its object once.
+            condition = Q(pk__in=queryset.model._base_manager.filter(condition).values("pk"))
+        queryset = queryset.filter(condition)
     if text := query.get("ordering") or query.get("sort"):
         keys = [_sort_key(key.strip(), queryset.model, fields) for key in text.split(",")[:MOST_TERMS]]
         queryset = queryset.order_by(*keys, "pk")

@@ -35,6 +35,12 @@ _COLLECTIONS = {
     "WHK": "webhooks",
 }
 
+# No link to a job needs these, and reading them is much of the cost of a list.
+_JOB_DETAILS = (
+    "arguments", "output", "errors", "created", "updated", "started", "deadline", "due_at", "sent_at",
+    "heartbeat_at", "claim", "worker_hostname",
+)  # fmt: skip
+
 Link = dict[str, str]
 
 
@@ -55,6 +61,16 @@ def links(targets: Iterable[Any]) -> list[Link]:
 
 def link_under(target: Any, route: str, title: str) -> Link:
     return {"href": f"{href(target)}{route}/", "title": title}
+
+
+def linked_jobs(*also_needed: str) -> Any:
+    """For prefetching jobs that are only linked to, oldest first."""
+    return Job.objects.order_by("id").defer(*(name for name in _JOB_DETAILS if name not in also_needed))
+
+
+def job_details(*relations: str) -> list[str]:
+    """What to defer of jobs that are joined only to be linked to."""
+    return [f"{relation}__{name}" for relation in relations for name in _JOB_DETAILS]
 
 
 def servers_of(resource: Resource | None) -> list[Server]:

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 
 from api.links import Link
 from api.serializing import LINKS_SCHEMA
+from common.listing import rows_between
 
 PAGE_SIZE = 100
 LARGEST_PAGE = 10_000
@@ -36,7 +37,7 @@ class Envelope(BasePagination):
         self.total = min(found, query.validated_data.get("last", found))
         self.pages = max(1, ceil(self.total / size))
         start = found - self.total + (self.number - 1) * size
-        return list(queryset[start : start + size])
+        return rows_between(queryset, start, start + size)
 
     def get_paginated_response(self, data: Any) -> Response:
         links = {"self": self._link(self.number)}

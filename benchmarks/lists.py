@@ -4,7 +4,9 @@ import re
 import statistics
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import httpx
@@ -21,7 +23,8 @@ from benchmarks.seeding import MEMBER, seed
 
 SMALL, LARGE = 100, 10_000
 MOST_TIMES, MOST_MILLISECONDS = 2, 100
-NARROWED = [
+MORE_PATHS = [
+    "/servers/",
     "/resources/?q=Service",
     "/orders/?status=SUCCESS",
     "/jobs/?status=SUCCESS",
@@ -50,7 +53,7 @@ def list_paths(admin: Client) -> list[str]:
     linked = re.findall(r'<a [^>]*href="(/[a-z/-]+/)"', admin.get("/admin/").text)
     pages = [path for path in dict.fromkeys(linked) if not path.startswith(BASE)]
     routes = [f"{BASE}{prefix}/" for prefix in COLLECTIONS if "(" not in prefix]
-    return [path for path in [*pages, *routes, *NARROWED] if admin.get(path).status_code == 200]
+    return [path for path in [*pages, *routes, *MORE_PATHS] if admin.get(path).status_code == 200]
 
 
 def seed_and_count(count: int) -> dict[str, dict[str, Any]]:
@@ -77,11 +80,15 @@ def time_list(site: Any, session: str, path: str) -> float:
     return 1000 * (time.perf_counter() - started)
 
 
-def compare(bench: Bench, kind: str) -> Iterator[tuple[str, Cost, Cost]]:
+def fill(bench: Bench, kind: str) -> list[tuple[Any, Any]]:
     sides = []
     for site, count in ((bench.controls[kind], SMALL), (bench.sites[kind], LARGE)):
         time_order(site, "data")
         sides.append((site, inside(site, seed_and_count, count)))
+    return sides
+
+
+def compare(bench: Bench, kind: str, sides: list[tuple[Any, Any]]) -> Iterator[tuple[str, Cost, Cost]]:
     for username, found in sides[0][1].items():
         for path in found["queries"]:
             rounds = [
@@ -100,8 +107,11 @@ def compare(bench: Bench, kind: str) -> Iterator[tuple[str, Cost, Cost]]:
 
 
 def measure(bench: Bench) -> Iterator[Result]:
-    for kind in bench.kinds:
-        rows = list(compare(bench, kind))
+    kinds = list(bench.sites | bench.controls)  # Started here, and not by two threads at once.
+    with ThreadPoolExecutor() as threads:
+        filled = list(threads.map(partial(fill, bench), kinds))
+    for kind, sides in zip(kinds, filled, strict=True):
+        rows = list(compare(bench, kind, sides))
         for what, is_api in (("pages", False), ("routes", True)):
             yield summarise(what, kind, [row for row in rows if (BASE in row[0]) == is_api])
 

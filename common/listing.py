@@ -23,6 +23,15 @@ class SearchFilterSet(django_filters.FilterSet):
         )
 
 
+def rows_between(rows: Any, start: int, stop: int) -> list[Any]:
+    """IDs first: to sort whole rows, SQLite would join the relations of every match, not just a page's."""
+    if not (isinstance(rows, QuerySet) and rows.query.select_related):
+        return list(rows[start:stop])
+    ids = list(rows.values_list("pk", flat=True)[start:stop])
+    found = {row.pk: row for row in rows.order_by().filter(pk__in=ids)}
+    return [found[pk] for pk in ids if pk in found]
+
+
 def listing(
     request: HttpRequest,
     queryset: QuerySet,
@@ -31,8 +40,10 @@ def listing(
 ) -> dict[str, Any]:
     """The context for `_filters.html` and `_paging.html`."""
     filterset = filters(request.GET, queryset, request=request)
+    page = Paginator(filterset.qs, size).get_page(request.GET.get("page"))
+    page.object_list = rows_between(filterset.qs, (page.number - 1) * size, page.number * size)
     return {
         "filters": filterset.form,
         "is_filtered": any(request.GET.get(name) for name in filterset.filters),
-        "page": Paginator(filterset.qs, size).get_page(request.GET.get("page")),
+        "page": page,
     }

@@ -34,6 +34,20 @@ document.addEventListener("htmx:beforeSwap", (event) => {
   }
 });
 
+// A live log keeps only its end, as a log that is opened later does, so that the page stays quick.
+const LONGEST_LOG = 400_000;
+document.addEventListener("htmx:afterSettle", () => {
+  for (const log of document.querySelectorAll(".log")) {
+    let excess = log.textContent.length - LONGEST_LOG;
+    if (excess <= 0) continue;
+    while (excess > 0 && log.childNodes.length > 1) {
+      excess -= log.firstChild.textContent.length;
+      log.firstChild.remove();
+    }
+    log.prepend("… Download the log for the lines left out here.\n");
+  }
+});
+
 document.addEventListener("change", (event) => {
   if (event.target.matches("[data-filters] select")) event.target.form.requestSubmit();
 });
