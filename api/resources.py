@@ -16,7 +16,7 @@ from api.actions import offered
 from api.day2 import Day2Routes
 from api.filtering import narrowed, related
 from api.jobs import JobSerializer, progress_messages
-from api.links import link, links, servers_of
+from api.links import link, linked_jobs, links, servers_of
 from api.resource_actions import RESOURCE_ACTIONS
 from api.serializing import JOB_DATE, RESOURCE_DATE, Date, JsonObject, Linked, LinkField, Shape
 from api.states import ANY_OBJECT, StateRoutes
