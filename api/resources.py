@@ -157,7 +157,8 @@ class Resources(Collection, StateRoutes, Day2Routes):
             .select_related("resource_type", "blueprint", "owner__user", "group", "environment")
             .select_related("parent_resource", "order__blueprint")
             .prefetch_related(
-                Prefetch("jobs", Job.objects.order_by("id").prefetch_related("descendants")),
+                Prefetch("jobs", linked_jobs()),
+                Prefetch("jobs__descendants", linked_jobs()),
                 "sub_resources__server_set",
                 "server_set",
             )
