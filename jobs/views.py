@@ -40,8 +40,8 @@ class JobFilters(SearchFilterSet):
 
 def _listed(request: HttpRequest) -> QuerySet:
     jobs = Job.objects.visible_to(profile_of(request)).select_related("group", "owner__user")
-    paused = Job.objects.filter(root=OuterRef("pk"), status=Status.PAUSED)
-    return jobs.annotate(is_awaiting_a_person=Exists(paused))
+    paused = Job.objects.filter(status=Status.PAUSED).exclude(root=None)
+    return jobs.annotate(is_awaiting_a_person=Q(pk__in=paused.values("root")))
 
 
 def _visible_job(request: HttpRequest, global_id: str) -> Job:
