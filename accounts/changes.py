@@ -42,9 +42,13 @@ def snapshots(rows: models.QuerySet) -> dict[Any, Snapshot]:
     meta = rows.model._meta
     fields = [field for field in meta.concrete_fields if field.editable and not field.auto_created]
     lists = [field for field in meta.many_to_many if field.remote_field.through._meta.auto_created]
-    related = [field.name for field in (*fields, *lists) if field.is_relation]
+    rows = rows.prefetch_related(*(field.name for field in lists), *_prefetches(rows.model))
+    # Joined, since prefetching a thousand foreign keys makes a query that SQLite refuses.
+    for link in (field for field in fields if field.is_relation):
+        large = getattr(link.related_model, "LARGE_FIELDS", ())
+        rows = rows.select_related(link.name).defer(*(f"{link.name}__{name}" for name in large))
     found = {}
-    for row in rows.prefetch_related(*related, *_PARTS.get(meta.label, ())):
+    for row in rows:
         values = dict(pair for field in fields for pair in _values(field, getattr(row, field.name)))
         values |= {field.name: sorted(map(str, getattr(row, field.name).all())) for field in lists}
         found[row] = values | dict(_parts(row))
@@ -86,6 +90,13 @@ def recording_all(user: Any, kinds: Iterable[Any], how: str) -> Iterator[None]:
             if _differs(old.get(row), new.get(row)):
                 verb = "created" if row not in old else "changed" if row in new else "deleted"
                 record_change(user, f"{verb} {how}", row, old.get(row, {}), new.get(row, {}))
+
+
+def _prefetches(model: Any) -> Iterator[models.Prefetch]:
+    for path in _PARTS.get(model._meta.label, ()):
+        name, _, link = path.partition("__")
+        parts = getattr(model, name).field.model._default_manager
+        yield models.Prefetch(name, parts.select_related(link) if link else parts.all())
 
 
 def _values(field: Any, value: Any) -> Iterator[tuple[str, Any]]:

@@ -19,7 +19,7 @@ from api.views import IsAdmin, Routes
 class SignOnSerializer(Shape):
     is_on = serializers.BooleanField()
     issuer = serializers.CharField(allow_blank=True)
-    groups_claim = serializers.CharField(allow_blank=True)
+    groups_claim = serializers.CharField()
     redirect_uri = serializers.CharField()
 
 

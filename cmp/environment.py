@@ -186,18 +186,23 @@ def email() -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class SignOn:
-    issuer: str
-    client_id: str
-    client_secret: str = field(repr=False)
+    """False while it is off."""
+
+    issuer: str = ""
+    client_id: str = ""
+    client_secret: str = field(default="", repr=False)
     name: str = "single sign-on"
     groups_claim: str = "groups"
     scopes: tuple[str, ...] = ("openid", "profile", "email")
     session_hours: float = 12
 
+    def __bool__(self) -> bool:
+        return bool(self.issuer)
 
-def sign_on() -> SignOn | None:
+
+def sign_on() -> SignOn:
     if not (issuer := env.str("TERRASHELF_OIDC_ISSUER", default="")):
-        return None
+        return SignOn()
     # TLS is what proves that an ID token comes from the provider.
     if not re.fullmatch(r"(https://[^/\s@?#]+|http://(localhost|127\.0\.0\.1)(:\d+)?)(/[^\s?#]*)?", issuer):
         raise ImproperlyConfigured(

@@ -95,7 +95,7 @@ def _fitting(claims: Claims, claim: str, field: str) -> str:
 def _follow_claim(profile: UserProfile, claim: Any) -> None:
     """Roles that an admin gave by hand are left alone."""
     values = {str(value) for value in (claim if isinstance(claim, list) else [claim]) if value is not None}
-    wanted = {(row.group_id, row.role) for row in RoleMapping.objects.all() if row.name in values}
+    wanted: set[Any] = {(row.group_id, row.role) for row in RoleMapping.objects.all() if row.name in values}
     held: set[Any] = set(profile.memberships.values_list("group", "role"))
     held |= {_INSTANCE_ADMIN} if profile.is_admin else set()
     lost, gained = set(profile.grants.values_list("group", "role")) - wanted, wanted - held

@@ -27,7 +27,7 @@ def describe_sign_on(request: HttpRequest) -> dict[str, Any]:
     ours = settings.SIGN_ON
     return {
         "is_on": bool(ours),
-        "issuer": ours.issuer if ours else "",
-        "groups_claim": ours.groups_claim if ours else "",
+        "issuer": ours.issuer,
+        "groups_claim": ours.groups_claim,
         "redirect_uri": callback_url(request),
     }

@@ -4,13 +4,16 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth import get_user
+from django.contrib.auth.models import User
 from django.db import IntegrityError, connection, transaction
 from django.test import Client
 from django.utils import timezone
 
+from accounts.models import UserProfile
 from accounts.tokens import create_named_token
 from catalog.models import ServiceBlueprint
 from catalog.publishing import attach_environment, set_blueprint_parameters
+from cmp.auditing import audited_load
 from cmp.catalog_file import load_catalog
 from common.models import AuditEvent
 from terraform_ops.models import TerraformOperationBlueprintItem
@@ -99,6 +102,14 @@ variable_maps: [{name: Map, map: {API_KEY: hunter2, TF_VAR_size: "{{ size }}"}}]
     assert changed.after == {"map.API_KEY": "(hidden, changed)"}
     assert "hunter2" not in whole_log()
     assert "md5$" not in whole_log()
+
+
+def test_a_load_among_a_thousand_people_takes_a_fixed_number_of_queries(cast, django_assert_max_num_queries):
+    users = User.objects.bulk_create(User(username=f"user-{number}") for number in range(1001))
+    UserProfile.objects.bulk_create(UserProfile(user=user, global_id=f"USR-{user.pk}") for user in users)
+    with django_assert_max_num_queries(60), audited_load():
+        User.objects.filter(username="user-1000").update(email="last@example.com")
+    assert latest()[3] == {"email": "last@example.com"}
 
 
 def test_sign_ins_are_recorded_without_what_was_typed(cast):
