@@ -47,9 +47,10 @@ def test_every_route_has_a_row():
 
 
 def problem(row, person, send):
+    connection.queries_log.clear()
     with undone(), CaptureQueriesContext(connection) as queries:
         response = send()
-        text = response.getvalue().decode()
+        text = response.getvalue().decode(errors="replace")
     status = response.status_code
     if CANARY in text and not (row.reveals and person in row.people):
         return "saw a secret"
