@@ -61,7 +61,7 @@ class Parameter(NamedModel):
 
     @property
     def title(self) -> str:
-        return self.label or self.name.replace("_", " ").replace("-", " ").strip().capitalize()
+        return self.label or self.name.replace("_", " ").capitalize()
 
     @classmethod
     def secret_names(cls) -> set[str]:

@@ -16,11 +16,13 @@ from infrastructure.fields import MANY_LINES
 from infrastructure.models import Parameter
 from infrastructure.values import as_text
 from infrastructure.variables import DEFAULT, as_answer, as_sent
+from infrastructure.wording import help_for, label_for
 from tfengine.module import Variable
 from tfengine.variable_types import ANY, Type
 
-_LONG_TEXT = re.compile(r"(user|custom)_data$|(policy|script|content|body|document|text|key)$")
-_LONGEST_HELP = 280
+_LONG_TEXT = re.compile(
+    r"(user|custom)_data$|(script|content|body|document|text|json|public_key)$|^(bucket_)?policy$"
+)
 
 
 class _DraftWidget(forms.Widget):
@@ -56,6 +58,8 @@ class VariableField(forms.Field):
             initial = draft_of(self.slot, shown)
         if self.is_stored:
             initial.mode = Mode.ENTERED if self.slot.type.kind in ("string", "number") else Mode.KEEP
+        elif parameter.is_secret and variable.default and initial.parts:
+            initial.mode = Mode.DEFAULT  # Its parts would be drawn blank, and so be sent blank.
         super().__init__(
             required=False, label=parameter.title, initial=initial, widget=_DraftWidget(self.slot)
         )
@@ -64,11 +68,9 @@ class VariableField(forms.Field):
         if draft is None or draft.mode == Mode.KEEP:
             return UNSET
         value = value_of(self.slot, draft)
-        if self.parameter.is_secret:
-            is_blank = draft.mode == Mode.ENTERED and value in (UNSET, "")
-            if is_blank:
-                return UNSET
-        elif self._is_untouched(value):
+        if self.parameter.is_secret and draft.mode == Mode.ENTERED and value in (UNSET, ""):
+            return UNSET
+        if not self.parameter.is_secret and self._is_untouched(value):
             return DEFAULT if self.suggestion is None else self.suggestion
         return DEFAULT if value is UNSET else as_answer(value)
 
@@ -102,10 +104,7 @@ class _BoundVariable(forms.BoundField):
 
     @property
     def help(self) -> tuple[str, str]:
-        """The start of the description, and the whole where that is more."""
-        whole = self.field.parameter.description
-        start = Truncator(" ".join(re.split(r"\n\s*\n", whole)[0].split())).chars(_LONGEST_HELP)
-        return start, "" if start == " ".join(whole.split()) else whole
+        return help_for(self.field.parameter.description)
 
 
 @dataclass
@@ -152,6 +151,8 @@ class Node:
 
     @property
     def placeholder(self) -> str:
+        if self.draft.text and not self.text:
+            return "Secrets are not sent back. Give it again."
         if self.slot.is_variable and self.field.is_stored:
             return "Stored. Leave it empty to keep it."
         if self.is_row or self.is_required:
@@ -199,7 +200,7 @@ class Node:
 
     @property
     def choices(self) -> list[tuple[str, str]]:
-        options = [draft_of(Slot(self.slot.type), option).text for option in self.field.parameter.options]
+        options = [draft_of(Slot(self.slot.type), option).text for option in self._options]
         choices = [(text, text) for text in options] or [("true", "Yes"), ("false", "No")]
         if self.text and self.text not in dict(choices):  # It was allowed when it was chosen.
             choices.append((self.text, self.text))
@@ -211,15 +212,19 @@ class Node:
     def ticks(self) -> list[tuple[str, bool]]:
         """Those that are ticked come first, so that a list keeps its order."""
         ticked = [part.text for part in self.draft.parts.values() if part.text]
-        others = (text for text in map(as_text, self.field.parameter.options) if text not in ticked)
+        others = (text for text in map(as_text, self._options) if text not in ticked)
         return [*((text, True) for text in ticked), *((text, False) for text in others)]
 
     @property
     def parts(self) -> list["Node"]:
-        return [
-            Node(self.field, slot, self.draft.parts[name], f"{self.name}/{name}", Parameter(name=name).title)
+        """Small inputs come first, so that they share lines."""
+        parts = [
+            Node(self.field, slot, self.draft.parts[name], f"{self.name}/{name}", label_for(name))
             for name, slot in self.slot.fixed_parts().items()
         ]
+        if self.slot.type.kind == "tuple":
+            return parts
+        return sorted(parts, key=lambda part: {"switch": 1, "rows": 2, "group": 3}.get(part.control, 0))
 
     @property
     def rows(self) -> list[tuple[str, "Node"]]:
@@ -235,6 +240,11 @@ class Node:
 
     def _row(self, row_id: str, draft: Draft) -> "Node":
         return Node(self.field, self.slot.row(), draft, f"{self.name}/{row_id}", self.label, is_row=True)
+
+    @property
+    def _options(self) -> list[Any]:
+        """An update adds the current value to them, which may be a null."""
+        return [option for option in self.field.parameter.options if isinstance(option, str | int | float)]
 
     @property
     def _unset_label(self) -> str:

@@ -149,7 +149,7 @@ class FromSourceForm(WorkflowForm):
             item.uploaded_zip = new_zip
         if item.uploaded_zip is None:
             raise SourceError("Choose a zip file.")
-        self.fields["upload"].help_text = format_html(
+        self["upload"].help_text = format_html(
             "Now <code>{}</code>. Choose a file only to replace it.", item.uploaded_zip
         )
 

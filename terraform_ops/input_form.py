@@ -10,9 +10,9 @@ from django.core.exceptions import ValidationError
 from accounts.models import UserProfile
 from common.forms import WorkflowForm
 from common.widgets import TemplateWidget, with_unix_lines
-from infrastructure.models import Parameter
 from infrastructure.value_rows import read_lines
 from infrastructure.values import as_text
+from infrastructure.wording import label_for
 from terraform_ops.build_items import set_inputs
 from terraform_ops.input_settings import (
     Input,
@@ -42,7 +42,7 @@ class Row:
 
     @property
     def title(self) -> str:
-        return Parameter(name=self.name).title
+        return label_for(self.name)
 
     @property
     def options(self) -> str:

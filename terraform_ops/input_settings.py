@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from infrastructure.models import Parameter
 from infrastructure.values import UNTYPED, check_storable, clean_one
 from infrastructure.variables import PARAMETER_TYPES, clean_variable
+from infrastructure.wording import label_for
 from tfengine.environment import VARIABLE_PREFIX
 from tfengine.module import Module, Variable
 from tfengine.variable_types import SCALARS, SEQUENCES
@@ -105,6 +106,7 @@ def variable_parameter(given: Input, module: Module) -> Parameter:
         variable = replace(variable, required=False, default=None, has_known_default=False)
     parameter = Parameter(
         name=variable.name,
+        label=label_for(variable.name),
         type=PARAMETER_TYPES.get(variable.shape.kind, UNTYPED),
         description=variable.description,
     )

@@ -1,11 +1,14 @@
 import pytest
 
 from infrastructure.models import Parameter
+from jobs.log import read_log
+from jobs.models import Job
+from terraform_ops.day2.changing import UPDATE
 from terraform_ops.deployments import render_inputs
 from terraform_ops.models import Deployment
 from terraform_ops.secrecy import sensitive_names
 from tests.forms.steps import refusal, sent, variables
-from tests.helpers import outputs_of
+from tests.helpers import fresh, outputs_of, work
 from tests.publishing.steps import build_tab
 
 DEFAULTS = {"null": "null", "text": '""', "flag": "false", "zero": "0"}
@@ -42,6 +45,23 @@ def test_null_empty_and_odd_names_reach_terraform_as_they_were_given(shop):
     item = shop.publish(source, inputs=[{"name": name} for name in blocks])
 
     assert outputs_of(shop.order(item, given)) == {"all": given | {"group": 6}}
+
+
+def test_a_required_secret_is_supplied_to_order_update_and_destroy_and_never_shown(shop, cast, owner):
+    source = variables(key="type = string; sensitive = true", note="type = string")
+    source += 'resource "terraform_data" "a" { input = "${var.note} ${var.key}" }\n'
+    source += 'output "said" { value = "${var.note} ${nonsensitive(length(var.key))}" }'
+    order = shop.order(shop.publish(source), {"key": "canary-key", "note": "one"})
+    part = order.resource.sub_resources.get()
+
+    update = UPDATE.run(fresh(order.resource), cast.owner, {"note": "two", "key": ""})
+    work()
+    assert (fresh(update).status, outputs_of(order)) == ("SUCCESS", {"said": "two 10"})
+    shown = [owner.visit(one.get_absolute_url()).html for one in (order, part, update)]
+    assert shop.delete(order).status == "SUCCESS"
+
+    shown += [str(read_log(job, 0)) for job in Job.objects.all()]
+    assert "canary-key" not in "".join(shown)
 
 
 def test_a_variable_that_a_map_or_the_source_sets_is_not_asked(declare):

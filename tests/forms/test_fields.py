@@ -28,9 +28,9 @@ def test_an_object_is_grouped_and_prefilled_and_untouched_it_is_not_sent(declare
     assert [found.text for found in owner.page.select("[role=group] > .node-head > span")] == [
         "Site",
         "Cache",
-        "Tls",
+        "TLS",
     ]
-    assert (owner.value("Name"), owner.value("Ttl"), owner.value("On")) == ("www", "60", "true")
+    assert (owner.value("Name"), owner.value("TTL"), owner.value("On")) == ("www", "60", "true")
     owner.click("Submit order")
     assert sent() == {}
 
@@ -77,7 +77,7 @@ def test_a_refused_form_says_why_beside_each_field_and_keeps_all_but_secrets(dec
         tags="type = map(string)",
         extra="type = any",
         key="sensitive = true",
-        note='description = "<b>Hi</b>"',
+        note='description = "`<b>Hi</b>`"',
     )
     order_form(owner, declare(source)).fill({"Extra": '{"a": }', "Key": "canary", "Note": '"><i>'})
     put(add_row(owner, "Tags", "n1"), {".tags/n1": "keyless"}).click("Submit order")
@@ -86,6 +86,7 @@ def test_a_refused_form_says_why_beside_each_field_and_keeps_all_but_secrets(dec
     assert errors_beside(owner, "extra") == ["This is not JSON: line 1, column 7: Expecting value."]
     assert (control(owner.page, ".tags/0")["value"], owner.value("Note")) == ("keyless", '"><i>')
     assert "canary" not in owner.html
+    assert "Give it again" in owner.field("Key")["placeholder"]
     assert "<b>Hi</b>" in owner.text
     assert not Deployment.objects.exists()
 

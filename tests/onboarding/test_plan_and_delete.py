@@ -9,7 +9,6 @@ from resources.models import Resource
 from terraform_ops.engines import set_default_engine
 from terraform_ops.onboarding.adopting import ItemState, onboard
 from terraform_ops.onboarding.checking import supply_values
-from terraform_ops.state_history import roll_back_state
 from tests.helpers import fresh, work
 from tests.onboarding.conftest import bring
 from tests.states import block, discover, old_state_of, state_of

@@ -1,12 +1,13 @@
 // The two lists of a source's variables. The order of the first is the order of the form.
 const lists = Object.fromEntries([...document.querySelectorAll("[data-list]")].map((list) => [list.dataset.list, list]));
 const filter = document.querySelector("[data-filter]");
+const wordsOf = (text) => text.toLowerCase().split(/[^\p{L}\p{N}]+/u);
 
 function refresh() {
-  const words = filter.value.toLowerCase().split(/\s+/);
+  const wanted = wordsOf(filter.value);
   for (const row of lists.others.children) {
-    const text = `${row.querySelector("code").textContent} ${row.querySelector(".input-about").textContent}`.toLowerCase();
-    row.hidden = !words.every((word) => text.includes(word));
+    const words = wordsOf(`${row.querySelector("code").textContent} ${row.querySelector(".input-about").textContent}`);
+    row.hidden = !wanted.every((start) => words.some((word) => word.startsWith(start)));
   }
   for (const [name, list] of Object.entries(lists)) {
     const shown = list.querySelectorAll(":scope > :not([hidden])").length;
@@ -15,7 +16,10 @@ function refresh() {
   }
 }
 
-filter.addEventListener("input", refresh);
+filter.addEventListener("input", () => {
+  refresh();
+  lists.others.scrollTop = 0;
+});
 filter.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
 
 document.addEventListener("change", ({ target }) => {
