@@ -94,6 +94,6 @@ blueprints:
         on_timeout: cancel
         rate: 1
         local_variable_map:
-          TF_VAR_site_id: "{{ resource.global_id }}"
+          TF_VAR_directory: "{{ outputs.content.directory }}"
           TF_VAR_released_by: "{{ profile.full_name }}"
         environments: [Sandbox]

@@ -121,7 +121,7 @@ def _resource_change(item: dict[str, Any], redactor: Redactor) -> dict[str, Any]
         "address": item["address"],
         "action": _action(item),
         "type": item["type"],
-        "reason": item.get("action_reason", "").replace("_", " "),
+        "reason": item.get("action_reason", "").replace("_", " ").removeprefix(f"{_action(item)} "),
         "attributes": list(_rows(item["change"], redactor, ())),
     }
 

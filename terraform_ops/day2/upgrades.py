@@ -97,9 +97,10 @@ def apply_harmless(blueprint: ServiceBlueprint, by: UserProfile) -> Job:
     return _start(ApplyHarmless, f"Upgrade {blueprint} where it is harmless", blueprint, by)
 
 
-def active_job(blueprint: ServiceBlueprint) -> Job | None:
+def last_job(blueprint: ServiceBlueprint) -> Job | None:
+    """The newest that previewed or upgraded its resources. It belongs to none of them."""
     types = (PreviewUpgrades.type, ApplyHarmless.type)
-    return Job.objects.unfinished().filter(type__in=types, arguments__blueprint=blueprint.pk).first()
+    return Job.objects.filter(resource=None, type__in=types, arguments__blueprint=blueprint.pk).first()
 
 
 def _start(handler: type[JobHandler], name: str, blueprint: ServiceBlueprint, by: UserProfile) -> Job:
@@ -109,7 +110,7 @@ def _start(handler: type[JobHandler], name: str, blueprint: ServiceBlueprint, by
     arguments = {"blueprint": blueprint.pk, "target": Target(blueprint.pk).digest}
     with transaction.atomic():
         ServiceBlueprint.objects.select_for_update(no_key=True).get(pk=blueprint.pk)
-        if job := active_job(blueprint):
+        if (job := last_job(blueprint)) and not job.is_finished:
             raise Refused(f"The job {job} has not ended yet.")
         AuditEvent.record(by.user, handler.label.lower(), blueprint)
         return start_job(type=handler.type, name=name, owner=by, arguments=arguments)
@@ -132,6 +133,8 @@ class _FanOut(JobHandler):
             except (Refused, ValidationError) as refusal:
                 append_log(job, f"{resource}: left alone. {_reason(refusal)}")
                 skipped += 1
+        if not started + skipped:
+            return Finish(Status.SUCCESS, "There was nothing to upgrade.")
         return Finish(Status.SUCCESS, f"Started: {started}. Left alone: {skipped}.")
 
     def resources(self, blueprint: ServiceBlueprint, target: Target) -> Iterator[Resource]:

@@ -19,7 +19,7 @@ from common.errors import Refused
 from common.listing import SearchFilterSet, listing
 from jobs.models import Job
 from terraform_ops.day2.sequences import UpgradeResource
-from terraform_ops.day2.upgrades import Target, Verdict, active_job, previews, revisions, running
+from terraform_ops.day2.upgrades import Target, Verdict, last_job, previews, revisions, running
 from terraform_ops.models import Deployment, UpgradePreview
 
 
@@ -41,7 +41,7 @@ def deployments(request: HttpRequest, global_id: str) -> HttpResponse:
         resources = resources.filter(upgrade_preview__target=target.digest)
     context = listing(request, _with_rows(resources), DeploymentFilters)
     counts = dict(previews(blueprint, target).order_by().values_list("verdict").annotate(Count("pk")))
-    busy = active_job(blueprint)
+    job = last_job(blueprint)
     upgrading = Job.objects.unfinished().filter(
         resource__blueprint=blueprint, parent=None, type=UpgradeResource.type
     )
@@ -52,7 +52,8 @@ def deployments(request: HttpRequest, global_id: str) -> HttpResponse:
         "target": target.digest,
         "verdicts": [(verdict, counts[verdict]) for verdict in Verdict if verdict in counts],
         "harmless": sum(counts.get(verdict, 0) for verdict in UpgradePreview.HARMLESS),
-        "is_busy": bool(busy) or Verdict.PENDING in counts,
+        "last_job": job,
+        "is_busy": bool(job and not job.is_finished) or Verdict.PENDING in counts,
         "upgrading": upgrading.count(),
     }
     return render(request, "day2/deployments.html", context)

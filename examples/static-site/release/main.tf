@@ -1,4 +1,4 @@
-variable "site_id" {
+variable "directory" {
   type = string
 }
 
@@ -8,8 +8,8 @@ variable "released_by" {
 
 resource "terraform_data" "release" {
   input = {
-    FILE   = "/tmp/terrashelf-site-${var.site_id}/release.json"
-    RECORD = jsonencode({ site = var.site_id, released_by = var.released_by })
+    FILE   = "${var.directory}/release.json"
+    RECORD = jsonencode({ site = basename(var.directory), released_by = var.released_by })
   }
 
   provisioner "local-exec" {
