@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from api.deploying import place_again
 from api.filtering import related
-from api.links import link, link_under, links, servers_of
+from api.links import job_details, link, link_under, linked_jobs, links, servers_of
 from api.serializing import JOB_DATE, Date, Fixed, JsonObject, Linked, Reference, Shape
 from api.views import Collection
 from common.errors import Refused
@@ -20,6 +20,7 @@ from jobs.lifecycle import LONGEST_REASON, cancel_job, kill_job, resume_job
 from jobs.log import plain_log_size, read_plain_log
 from jobs.models import Job, Status
 from orders.deploying import DeployBlueprint
+from orders.models import Order
 from terraform_ops.models import Run
 
 PROGRESS_CHARACTERS = 100_000
@@ -37,11 +38,16 @@ def can_be_cloned(job: Job) -> bool:
     return job.is_finished and job.type == DeployBlueprint.type
 
 
+def order_of(job: Job) -> Order | None:
+    root = job.root or job
+    order = getattr(root.resource, "order", None)
+    return order if order and order.is_carried_out_by(root) else None
+
+
 def with_relations(jobs: QuerySet) -> QuerySet:
-    return jobs.select_related(
-        "owner__user", "group", "parent", "resource", "order", "root__order"
-    ).prefetch_related(
-        Prefetch("subjobs", Job.objects.order_by("id")),
+    jobs = jobs.select_related("owner__user", "group", "parent", "resource__order", "root__resource__order")
+    return jobs.defer(*job_details("parent", "root")).prefetch_related(
+        Prefetch("subjobs", linked_jobs()),
         "phases",
         "resource__server_set",
         "resource__sub_resources__server_set",
@@ -86,7 +92,7 @@ class JobSerializer(Linked):
             "subjobs": links(job.subjobs.all()),
             "prerequisite": {},
             "dependentJobs": [],
-            "order": link(getattr(job.root or job, "order", None)),
+            "order": link(order_of(job)),
             "resource": link(job.resource),
             "servers": links(servers_of(job.resource)),
             "log": link_under(job, "log", "Log"),
@@ -222,7 +228,7 @@ class Jobs(Collection):
         job = self.get_object()
         if not can_be_cloned(job):
             raise Refused(f"{job} cannot be run again: only a finished Deploy Blueprint job can.")
-        order = place_again(self.profile, job.order, f"clone of {job.global_id}")
+        order = place_again(self.profile, job.resource.order, f"clone of {job.global_id}")
         return Response(self.show(JobSerializer, order.job))
 
     @extend_schema(request=None)

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Prefetch, QuerySet
@@ -10,7 +11,7 @@ from rest_framework.response import Response
 from api.deploying import IDEMPOTENCY_KEY, place_again
 from api.filtering import related
 from api.jobs import DecisionSerializer, progress_messages
-from api.links import link, link_under, links
+from api.links import job_details, link, link_under, linked_jobs, links
 from api.serializing import Date, Fixed, JsonObject, Linked, LinkField, Shape
 from api.views import Collection
 from common.errors import Refused
@@ -22,17 +23,21 @@ from orders.models import Order, OrderItem, OrderStatus
 
 def with_relations(orders: QuerySet) -> QuerySet:
     orders = orders.select_related("group", "owner__user", "decided_by__user", "blueprint", "resource", "job")
-    return orders.prefetch_related(
-        Prefetch("job__descendants", Job.objects.order_by("id")),
+    # With their results, which `status/` reports.
+    jobs = linked_jobs("output", "errors")
+    return orders.defer(*job_details("job")).prefetch_related(
+        Prefetch("resource__jobs", jobs),
+        Prefetch("resource__jobs__descendants", jobs),
         Prefetch("items", OrderItem.objects.select_related("service_item", "environment")),
     )
 
 
 def jobs_of(order: Order) -> list[Job]:
-    """`order.job.tree()`, as prefetched. As in CloudBolt, an order has no jobs until it is approved."""
-    if order.status in (OrderStatus.PENDING, OrderStatus.DENIED):
+    """From what was prefetched. As in CloudBolt, an order has no jobs until it is approved."""
+    if order.status in (OrderStatus.PENDING, OrderStatus.DENIED) or order.resource is None:
         return []
-    return [order.job, *order.job.descendants.all()] if order.job else []
+    attempts = filter(order.is_carried_out_by, order.resource.jobs.all())
+    return [job for attempt in attempts for job in (attempt, *attempt.descendants.all())]
 
 
 class OrderedBlueprintSerializer(Shape):
@@ -84,7 +89,12 @@ class OrderSerializer(Linked):
 
     @extend_schema_field(OrderedBlueprintSerializer(many=True))
     def get_deployment_items(self, order: Order) -> list[Any]:
-        return [OrderedBlueprintSerializer(order).data]
+        return [self._ordered_blueprint.to_representation(order)]
+
+    @cached_property
+    def _ordered_blueprint(self) -> OrderedBlueprintSerializer:
+        """One for a whole list, since a serializer is slow to build."""
+        return OrderedBlueprintSerializer()
 
 
 class OrderStatusSerializer(Shape):

@@ -14,6 +14,7 @@ from common.models import AuditEvent
 from jobs.models import Job
 from notifications.events import Event, notify
 from orders.deleting import start_deleting
+from orders.lifetimes import start_of_life
 from resources.models import Lifecycle, Resource
 
 logger = logging.getLogger(__name__)
@@ -31,9 +32,9 @@ def act_on_expiry() -> None:
         except Exception:  # One resource must not keep the others alive.
             logger.exception("%s could not be expired, and will be tried again", resource.global_id)
     near = _mortal().filter(expires__gt=now, expires__lte=now + WARNING_AHEAD)
-    for resource in near.exclude(warned_for=F("expires")):
+    for resource in near.exclude(warned_for=F("expires")).select_related("order"):
         # A short life is warned about when half of it is over, rather than as it starts.
-        if resource.expires - now <= now - resource.created:
+        if resource.expires - now <= now - start_of_life(resource):
             _warn(resource)
 
 

@@ -18,12 +18,17 @@ from resources.models import Lifecycle, Resource
 GRACE = timedelta(days=1)
 
 
+def start_of_life(resource: Resource) -> datetime:
+    order = getattr(resource, "order", None)
+    return (order and order.approved) or resource.created
+
+
 def latest_expiry(resource: Resource) -> datetime | None:
     """None is no limit, as for what was onboarded rather than ordered."""
     order = getattr(resource, "order", None)
     if order is None or order.blueprint.max_days is None:
         return None
-    return (order.approved or order.created) + days(order.blueprint.max_days)
+    return start_of_life(resource) + days(order.blueprint.max_days)
 
 
 def why_lifetime_is_fixed(resource: Resource) -> str:

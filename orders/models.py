@@ -63,6 +63,10 @@ class Order(GlobalIdModel):
     def get_absolute_url(self) -> str:
         return reverse("order", args=[self.global_id])
 
+    def is_carried_out_by(self, root: Job) -> bool:
+        """For a job on its resource. A retry becomes the order's `job`; earlier attempts still count."""
+        return root.pk <= (self.job_id or 0) and not root.only_reads
+
     @property
     def approved(self) -> datetime | None:
         return None if self.status == OrderStatus.DENIED else self.decided

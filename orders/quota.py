@@ -27,6 +27,10 @@ class Allowance:
     def is_full(self) -> bool:
         return self.limit is not None and self.used >= self.limit
 
+    @property
+    def nearly_full(self) -> Decimal:
+        return (self.limit or 0) * Decimal("0.8")
+
     def shortfall(self, group: Group, more: int | Decimal) -> str:
         """Empty if that much more fits. What adds nothing fits even in a group that is over its quota."""
         if self.limit is None or more <= 0 or self.used + more <= self.limit:

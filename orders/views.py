@@ -55,7 +55,7 @@ def order_form(request: HttpRequest, global_id: str) -> HttpResponse:
     )
     if order := form.place():
         return redirect(order.job if order.approved and order.job else order)
-    context |= {"form": form, "items": blueprint.items()}
+    context |= {"form": form, "chosen_group": form.group, "items": blueprint.items()}
     return render(request, "orders/_form.html" if is_redraw else "orders/form.html", context)
 
 
@@ -69,5 +69,10 @@ def delete(request: HttpRequest, global_id: str) -> HttpResponse:
             return redirect(delete_resource(resource, profile))
         except Refused as error:
             refusal = str(error)
-    context = {"resource": resource, "refusal": refusal, "parts": resource.live_sub_resources()}
+    context = {
+        "resource": resource,
+        "refusal": refusal,
+        "parts": resource.live_sub_resources(),
+        "waiting_job": resource.jobs.filter(parent=None, ended=None, only_reads=False).first(),
+    }
     return render(request, "orders/delete.html", context)

@@ -14,9 +14,10 @@ from orders import quota
 from orders.models import Order
 from resources.models import Resource
 from terraform_ops import server_quota
+from terraform_ops.day2.changing import RETRY
 from tests.api.client import Api
 from tests.concurrency import at_once
-from tests.helpers import fresh, terraform_jobs
+from tests.helpers import fresh, terraform_jobs, work
 from tests.orders.rows import resource_of, server_of, set_fields
 
 
@@ -130,7 +131,7 @@ def test_a_group_over_its_quota_can_still_make_changes_that_add_no_server(cast, 
     assert accepted == ["replace", "rename", "rebuild what vanished"]
 
 
-def test_a_plan_with_too_many_servers_is_not_applied(shop, cast, monkeypatch):
+def test_a_plan_with_too_many_servers_is_not_applied_until_the_quota_is_raised(shop, cast, monkeypatch):
     monkeypatch.setattr(server_quota, "SERVER_TYPES", ("terraform_data",))
     set_fields(cast.group, quota_servers=2)
 
@@ -139,6 +140,17 @@ def test_a_plan_with_too_many_servers_is_not_applied(shop, cast, monkeypatch):
     assert order.status == "FAILURE"
     assert "0 of its quota of 2 servers, and this needs 3 more" in order.job.errors
     assert not terraform_jobs(order)[0].run.deployment.was_applied
+
+    set_fields(cast.group, quota_servers=3, quota_resources=1)
+    retry = RETRY.run(order.resource, cast.owner)
+    work()
+
+    owner = Api(cast.owner)
+    shown = owner.get(f"orders/{order.global_id}/")
+    attempts = [owner.get(job) for job in shown["_links"]["jobs"]]
+    assert shown["status"] == "SUCCESS"
+    assert {order.job.global_id, retry.global_id} < {job["id"] for job in attempts}
+    assert all(job["_links"]["order"] == shown["_links"]["self"] for job in attempts)
 
 
 def test_an_admin_sets_the_quota_and_members_see_it_against_use(client, cast, blueprint):
