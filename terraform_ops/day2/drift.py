@@ -134,11 +134,11 @@ class CheckDrift(Check):
 def _forget_repeats(job: Job) -> None:
     """An hourly check would otherwise bury the resource's history."""
     earlier = Job.objects.filter(resource=job.resource_id, parent=None, pk__lt=job.pk).first()
-    if earlier and (earlier.type, earlier.owner_id, earlier.status) == (job.type, None, job.status):
-        if _findings(earlier) == _findings(job):
-            Run.objects.filter(job__parent=earlier).delete()
-            earlier.delete()
+    if earlier and _findings(earlier) == _findings(job):
+        Run.objects.filter(job__parent=earlier).delete()
+        earlier.delete()
 
 
 def _findings(job: Job) -> list[Any]:
-    return [job.errors, *(run.plan for run in Run.objects.filter(job__parent=job))]
+    plans = Run.objects.filter(job__parent=job).values_list("plan", flat=True)
+    return [job.type, job.owner_id, job.status, job.errors, *plans]
