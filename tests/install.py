@@ -8,6 +8,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from django.conf import settings
 
 from scripts.install import UV, pip_settings, uv_environment
 from tests import stack
@@ -37,7 +38,7 @@ def check_pages(url):
         form = {
             "username": "admin",
             "password": PASSWORD,
-            "csrfmiddlewaretoken": browser.cookies["csrftoken"],
+            "csrfmiddlewaretoken": browser.cookies[settings.CSRF_COOKIE_NAME],
         }
         page = browser.post("/sign-in/", data=form).text
         assert "Network plan" in page
