@@ -71,7 +71,33 @@ const ended = (service, id) =>
     return ["SUCCESS", "FAILURE", "CANCELED"].includes(found.status) && found.status;
   });
 
+async function exportAndImport() {
+  api.base.setAuthHeader(await cmp.apiToken.obtainToken("admin", process.env.PASSWORD));
+  const [blueprint] = (await cmp.blueprints.list({ filter: "name:Echo" })).items;
+  // The client saves a zip by clicking a link. Node's adapter knows no blobs, and takes its own kind of form.
+  const saved = {};
+  globalThis.document = { createElement: () => ({ click() { saved.name = this.download; } }) };
+  URL.createObjectURL = (blob) => String((saved.blob = blob));
+  api.base.instance.interceptors.request.use(async (request) => {
+    if (request.responseType === "blob") request.responseType = "arraybuffer";
+    if (request.data instanceof FormData) {
+      const encoded = new Response(request.data);
+      request.headers["Content-Type"] = encoded.headers.get("Content-Type");
+      request.data = Buffer.from(await encoded.arrayBuffer());
+    }
+    return request;
+  });
+  await cmp.blueprints.export(blueprint.id, { instanceSpecificInfo: true });
+  assert.equal(saved.name, "echo.zip");
+
+  await api.base.crud.upload("v3/cmp/blueprints", new File([saved.blob], saved.name), "zipFile");
+  const [item] = (await api.base.crud.getItems(`v3/cmp/blueprints/${blueprint.id}/tierItems`)).items;
+  assert.equal(item.sourceKind, "zip");
+  await until(async () => (await cmp.blueprints.get(blueprint.id)).isOrderable);
+}
+
 async function main() {
+  await exportAndImport();
   await signIn();
   const group = await listFilterAndPage();
 
