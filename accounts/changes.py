@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import models
@@ -30,11 +30,11 @@ _PARTS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Secret:
     """Can be compared, and is never shown."""
 
-    text: str = field(repr=False)
+    text: str
 
 
 def snapshots(rows: models.QuerySet) -> dict[Any, Snapshot]:
