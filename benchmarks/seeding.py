@@ -36,14 +36,14 @@ def seed(count: int) -> None:
         for group in groups:
             Membership.objects.create(profile=member, group=group, role=Role.REQUESTER)
         owners = {"group": [groups[number % GROUPS] for number in range(count)], "owner": [member] * count}
-        _copy_order(Order.objects.filter(status="SUCCESS").latest("pk"), count, owners)
+        copy_order(Order.objects.filter(status="SUCCESS").latest("pk"), count, owners)
     if connection.vendor == "postgresql":
         # As autovacuum would have, had the rows come over months.
         with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE")
 
 
-def _copy_order(order: Order, count: int, owners: dict[str, list[Any]]) -> None:
+def copy_order(order: Order, count: int, owners: dict[str, list[Any]]) -> None:
     part = order.resource.sub_resources.get()
     names = [f"Service {number}" for number in range(count)]
     tops = copies(order.resource, count, name=names, **owners)
