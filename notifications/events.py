@@ -18,10 +18,7 @@ __all__ = ["Event", "job_moved", "notify"]
 logger = logging.getLogger(__name__)
 
 # The jobs that people ask for and wait on, unlike previews, checks and housekeeping.
-ANNOUNCED_JOBS = {
-    "deploy_blueprint", "delete_resource", "update_resource", "upgrade_resource", "retry_order",
-    "restore_resource",
-}  # fmt: skip
+ANNOUNCED_JOBS = {"deploy_blueprint", "delete_resource", "update_resource", "upgrade_resource", "retry_order"}
 
 
 def notify(event: Event, subject: Any) -> None:
