@@ -79,3 +79,9 @@ def test_no_transaction_is_open_while_sources_are_prepared(db, home, folder):
     load_catalog(folder / "catalog.yaml", lambda line: seen.append((line, len(connection.atomic_blocks))))
 
     assert seen[0] == ("Preparing blueprints[Web].build_items[Main] ...", own_transactions)
+
+
+def test_a_load_names_files_that_are_only_git_lfs_pointers(load, folder):
+    (folder / "web/function.zip").write_text(f"version lfs/v1\noid sha256:{'0' * 64}\nsize 5\n")
+
+    assert "only a pointer to their content: function.zip." in load(with_item())[0]
