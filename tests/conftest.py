@@ -15,6 +15,16 @@ from tests.tools import ENGINE, equip
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
+# Every home links to the same engines, so one answer serves all tests.
+_version_of = engines._version_of
+engines._version_of = lambda path, modified: _version_of(path.resolve(), modified)
+
+
+def pytest_collection_finish():
+    """Going over all that is imported, again and again, took a tenth of the suite's time."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
 
 def _person(username, group=None, role=None, **fields):
     user = User.objects.create_user(username, password=PASSWORD, first_name=username.capitalize(), **fields)
