@@ -1,5 +1,6 @@
 """A fixed cast and a real engine. Jobs run in the test's own process when it calls `work()`."""
 
+import gc
 from types import SimpleNamespace
 
 import pytest
