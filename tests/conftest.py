@@ -12,6 +12,7 @@ from infrastructure.models import Environment
 from terraform_ops.engines import set_default_engine
 from tests.helpers import PASSWORD, Shop
 from tests.tools import ENGINE, equip
+from tfengine import engines
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
