@@ -1,5 +1,6 @@
 """One EC2 instance on moto, with the real AWS provider."""
 
+import logging
 from collections.abc import Iterator
 from functools import partial
 
@@ -21,6 +22,7 @@ REGION, KEY = "us-east-1", "testing"
 
 
 def measure(bench: Bench) -> Iterator[Result]:
+    logging.getLogger("werkzeug").setLevel(logging.WARNING)
     moto = ThreadedMotoServer(HOST, 0, verbose=False)
     moto.start()
     try:
@@ -38,6 +40,6 @@ def measure(bench: Bench) -> Iterator[Result]:
             site.publish({"aws": (SOURCE, {"local_variable_map": variables})})
             turns[kind] = partial(time_order, site, "aws")
         # Publishing has read the provider, and moto has its images, so no round is needed to warm up.
-        yield from against_hand("An order of one AWS instance on moto", bench.medians(turns, 3, 0), 1.0)
+        yield from against_hand("An order of one AWS instance on moto", bench.medians(turns, 1, 0), 1.0)
     finally:
         moto.stop()

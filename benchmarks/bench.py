@@ -45,12 +45,12 @@ class Bench:
     @cached_property
     def sites(self) -> dict[str, Any]:
         """One installation of each kind, all running at once, so that they can take turns."""
-        return {kind: self._install(kind) for kind in self.kinds}
+        return {kind: self.install(kind) for kind in self.kinds}
 
     @cached_property
     def controls(self) -> dict[str, Any]:
         """A second of each kind, which stays small while the first is loaded."""
-        return {kind: self._install(kind) for kind in self.kinds}
+        return {kind: self.install(kind) for kind in self.kinds}
 
     def rounds(self, usual: int) -> int:
         return self._rounds or usual
@@ -62,7 +62,7 @@ class Bench:
         rows = [[turn() for turn in turns.values()] for _ in range(warm_up + self.rounds(rounds))][warm_up:]
         return dict(zip(turns, map(statistics.median, zip(*rows, strict=True)), strict=True))
 
-    def _install(self, kind: str) -> Any:
+    def install(self, kind: str) -> Any:
         root = Path(self._exits.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
         # With bytecode, as an installed package has it.
         environment = {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": ""}

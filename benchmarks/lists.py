@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import httpx
@@ -80,9 +79,9 @@ def time_list(site: Any, session: str, path: str) -> float:
     return 1000 * (time.perf_counter() - started)
 
 
-def fill(bench: Bench, kind: str) -> list[tuple[Any, Any]]:
+def fill(small: Any, large: Any) -> list[tuple[Any, Any]]:
     sides = []
-    for site, count in ((bench.controls[kind], SMALL), (bench.sites[kind], LARGE)):
+    for site, count in ((small, SMALL), (large, LARGE)):
         time_order(site, "data")
         sides.append((site, inside(site, seed_and_count, count)))
     return sides
@@ -93,7 +92,7 @@ def compare(bench: Bench, kind: str, sides: list[tuple[Any, Any]]) -> Iterator[t
         for path in found["queries"]:
             rounds = [
                 [time_list(site, users[username]["session"], path) for site, users in sides]
-                for _ in range(1 + max(2, bench.rounds(20)))
+                for _ in range(1 + max(2, bench.rounds(15 if OWNED.match(path.partition("?")[0]) else 5)))
             ][1:]
             small, large = (
                 Cost(users[username]["queries"][path], list(times))
@@ -107,10 +106,11 @@ def compare(bench: Bench, kind: str, sides: list[tuple[Any, Any]]) -> Iterator[t
 
 
 def measure(bench: Bench) -> Iterator[Result]:
-    kinds = list(bench.sites | bench.controls)  # Started here, and not by two threads at once.
+    # New ones, so that the two sides differ in nothing but their size.
+    large = [bench.install(kind) for kind in bench.kinds]
     with ThreadPoolExecutor() as threads:
-        filled = list(threads.map(partial(fill, bench), kinds))
-    for kind, sides in zip(kinds, filled, strict=True):
+        filled = list(threads.map(fill, bench.controls.values(), large))
+    for kind, sides in zip(bench.kinds, filled, strict=True):
         rows = list(compare(bench, kind, sides))
         for what, is_api in (("pages", False), ("routes", True)):
             yield summarise(what, kind, [row for row in rows if (BASE in row[0]) == is_api])
