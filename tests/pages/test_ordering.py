@@ -101,7 +101,7 @@ def test_each_kind_of_field_gives_its_typed_value(shop, cast, visit):
     }
     for name, (fields, _, _) in kinds.items():
         Parameter.objects.create(name=name, **fields)
-    item = shop.publish(ECHO, {name: "{{ " + name + " }}" for name in kinds})
+    item = shop.publish("# Nothing to build.", {name: "{{ " + name + " }}" for name in kinds})
     typed = {name: given for name, (_, given, _) in kinds.items() if given is not None}
 
     response = visit("order-form", item.blueprint, data=form_data(item, cast, **typed))
