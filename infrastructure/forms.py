@@ -51,7 +51,8 @@ class GroupForm(_ParameterHolderForm):
             "quota_rate": "Highest monthly rate",
         }
         help_texts = {
-            "auto_approval": "When off, each order, update and upgrade waits for an approver other than its owner.",
+            "auto_approval": "When off, each order, update and upgrade waits for an approver "
+            "other than its owner.",
             "quota_resources": "Each order makes one. Empty is no limit.",
             "quota_servers": "Checked against each plan, before it is applied. Empty is no limit.",
             "quota_rate": "For all its resources together. Empty is no limit.",

@@ -60,7 +60,8 @@ def test_a_required_secret_is_supplied_to_order_update_and_destroy_and_never_sho
     shown = [owner.visit(one.get_absolute_url()).html for one in (order, part, update)]
     assert shop.delete(order).status == "SUCCESS"
 
-    shown += [str(read_log(job, 0)) for job in Job.objects.all()]
+    shown += ["".join(read_log(job)) for job in Job.objects.all()]
+    assert "Destroy complete" in "".join(shown)
     assert "canary-key" not in "".join(shown)
 
 

@@ -77,5 +77,7 @@ def test_a_zip_becomes_a_typed_form_that_is_checked_and_built(tmp_path):
         page.get_by_label("Name", exact=True).fill("web")
         page.get_by_role("button", name="Submit order").click()
 
+        expect(page.locator(".page-head")).to_contain_text("Succeeded", timeout=PATIENCE)
+        page.get_by_role("link", name="Open the resource").click()
         built = '["web",{"web":{"open":false,"ports":[443]}},{"a":[1]}]'
-        expect(page.get_by_text(built, exact=True).first).to_be_attached(timeout=PATIENCE)
+        expect(page.get_by_text(built, exact=True).first).to_be_visible()
