@@ -43,6 +43,8 @@ class Transport(filesystem.Transport):
 
     Channel = Channel
     client: Any
+    cycle: Any
+    polling_interval: float
     _listener: int | None = None
 
     def ring(self) -> None:
@@ -54,7 +56,7 @@ class Transport(filesystem.Transport):
             finally:
                 os.close(bell)
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **kwargs: Any) -> None:
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         listeners = self._listen()
         while True:
