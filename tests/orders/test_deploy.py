@@ -78,7 +78,7 @@ def test_a_failed_plan_shows_the_modules_own_message(shop):
       }
     }
     """
-    order = shop.order(shop.publish(source, {"TF_VAR_size": "{{ size }}"}), {"size": 10})
+    order = shop.order(shop.publish(source, {"TF_VAR_size": 10}))
 
     assert order.status == "FAILURE"
     assert order.job.errors.startswith("Error: Invalid value for variable")
