@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 from cmp.celery import app
@@ -10,5 +11,7 @@ class Command(TerrashelfCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         open_database()
+        # Celery would run Django's checks, which import every view.
+        os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
         with present("beat"):
             app.start(["--quiet", "beat", "--loglevel=ERROR"])
