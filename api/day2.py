@@ -75,7 +75,7 @@ class PinsSerializer(Shape):
 class RepinSerializer(Shape):
     engine = serializers.CharField(default="", allow_blank=True)
     source = serializers.BooleanField(default=False, help_text="The item's current source, maps and engine.")
-    values = serializers.BooleanField(default=False, help_text="The values that admins have set today.")
+    values = serializers.BooleanField(default=False, help_text="Today's, of its group and environment.")
 
 
 class Day2Routes(Routes):

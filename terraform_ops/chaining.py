@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from common.errors import Refused
 from terraform_ops.models import Deployment, TerraformOperationBlueprintItem
 from tfengine.masking import Redactor, mask
 from tfengine.states import State
@@ -49,6 +50,23 @@ def _problem(slug: str, name: str, earlier: list[Item], everyone: list[Item]) ->
     return ""
 
 
+def upstream_of(item: Item, variable_map: dict[str, Any]) -> dict[str, int]:
+    slugs = {slug for slug, _ in outputs_in(variable_map)}
+    siblings = Item.objects.filter(blueprint=item.blueprint_id or 0) if slugs else []
+    return {slug_of(one): one.pk for one in reversed(siblings) if slug_of(one) in slugs}
+
+
+def check_upstream(deployment: Deployment) -> None:
+    """A resource keeps the items that it was ordered with, and their order."""
+    earlier = Deployment.objects.filter(parent=deployment.parent_id, pk__lt=deployment.pk)
+    for slug, _ in outputs_in(deployment.variable_map):
+        if not earlier.filter(item=deployment.upstream.get(slug, 0)).exists():
+            raise Refused(
+                f"{deployment.item} now reads outputs.{slug}, which this resource did not build before it. "
+                "Order the blueprint anew."
+            )
+
+
 def current_outputs(deployment: Deployment) -> tuple[dict[str, dict[str, Any]], set[str]]:
     """The outputs that its map reads, as the earlier items' states have them now; and their secrets."""
     outputs: dict[str, dict[str, Any]] = {}
@@ -57,14 +75,12 @@ def current_outputs(deployment: Deployment) -> tuple[dict[str, dict[str, Any]], 
         outputs.setdefault(slug, {})[name] = None  # A null output is absent from the state.
     if not outputs:
         return outputs, secrets
-    siblings = Deployment.objects.filter(parent=deployment.parent_id).exclude(pk=deployment.pk)
-    # A pinned map knows an item by the name that it had then, and an upgraded one by today's.
-    sources = {slug_of(one.item): one for one in siblings.select_related("item")}
-    sources |= {one.slug: one for one in sources.values()}
+    siblings = Deployment.objects.filter(parent=deployment.parent_id)
     for slug, wanted in outputs.items():
-        if slug not in sources or (version := sources[slug].latest_state()) is None:
+        source = siblings.filter(item=deployment.upstream.get(slug, 0)).first()
+        if source is None or (version := source.latest_state()) is None:
             raise RenderError(f"The map reads outputs.{slug}, but this resource has no such item built.")
-        known_secrets = sources[slug].known_secrets
+        known_secrets = source.known_secrets
         for name, output in State.parse(version.data).outputs().items():
             if _spelled(name) in wanted:
                 wanted[_spelled(name)] = value = output["value"]

@@ -11,7 +11,7 @@ from infrastructure.models import Environment, Parameter
 from orders.models import Order, OrderItem
 from resources.models import Resource
 from resources.naming import name_from_template
-from terraform_ops.chaining import reference_problems, slug_of
+from terraform_ops.chaining import reference_problems, upstream_of
 from terraform_ops.models import Deployment, TerraformOperationBlueprintItem
 from terraform_ops.wanted import variable_answers, variable_values
 from tfengine.environment import VARIABLE_PREFIX
@@ -38,7 +38,6 @@ def new_deployment(
         item=item,
         parent=parent,
         name=f"State for {item} from {parent.blueprint}",
-        slug=slug_of(item),
         group=group,
         environment=environment,
         resource_handler=environment.resource_handler,
@@ -65,13 +64,15 @@ def item_pins(item: TerraformOperationBlueprintItem) -> dict[str, Any]:
     """What an order or an upgrade takes from its item."""
     if item.prepared is None:
         raise Refused(f"The source of {item} has not been prepared.")
+    variable_map = item.merged_map()[0]
     return {
         "prepared_id": item.prepared.pk,
         "commit": item.commit,
         "revision": item.prepared.snapshot.digest,
         "engine": item.engine_name,
         "is_engine_settled": False,
-        "variable_map": item.merged_map()[0],
+        "variable_map": variable_map,
+        "upstream": upstream_of(item, variable_map),
         "inputs": item.inputs,
     }
 
@@ -110,8 +111,10 @@ def set_values(
 ) -> None:
     """`values` are all of them, and the sets name some. It does not save."""
     deployment.context = values | {name: deployment.context[name] for name in OBJECT_NAMES}
-    module = deployment.prepared.module
-    deployment.variable_values = variable_values(deployment.variable_map, module, deployment.inputs, values)
+    module, variable_map = deployment.prepared.module, deployment.variable_map
+    # A variable that is no longer asked for keeps its answer, rather than falling back to its default.
+    held = [{"name": name} for name in deployment.variable_values]
+    deployment.variable_values = variable_values(variable_map, module, [*held, *deployment.inputs], values)
     deployment.secret_names = sorted(secret.intersection(values).union(deployment.secret_names))
     deployment.inherited_names = [name for name in deployment.inherited_names if name not in answered]
 
@@ -143,20 +146,24 @@ def create_sub_resource(deployment: Deployment, parent: Resource) -> Resource:
 
 
 def show_values(deployment: Deployment) -> None:
-    """Bring what its resources' pages show up to date with its pins."""
+    """In a transaction, bring what its resources' pages show up to date with its pins."""
+    parent = Resource.objects.select_for_update(no_key=True).get(pk=deployment.parent_id or 0)
     Resource.objects.filter(pk=deployment.resource_id or 0).update(attributes=_shown_values(deployment))
-    parent = Resource.objects.get(deployments=deployment)
-    shared = {
-        *parent.attributes,
-        *BlueprintParameter.objects.filter(blueprint=parent.blueprint_id).values_list("name", flat=True),
-    }
-    current = {name: value for name, value in values_of(deployment).items() if name in shared}
+    shared = BlueprintParameter.objects.filter(blueprint=parent.blueprint_id).values_list("name", flat=True)
+    # What only other items read changes with their applies, not with this one.
+    theirs = set().union(*map(names_read_by, parent.deployments.all())) - names_read_by(deployment)
+    current = {name: value for name, value in values_of(deployment).items() if name not in theirs}
     parent.attributes = {
         name: value
         for name, value in (parent.attributes | current).items()
-        if value is not None and name not in deployment.secret_names
+        if name in (*parent.attributes, *shared) and value is not None and name not in deployment.secret_names
     }
     parent.save(update_fields=["attributes"])
+
+
+def names_read_by(deployment: Deployment) -> set[str]:
+    asked = (one["name"] for one in deployment.inputs)
+    return {*parameters_in(deployment.variable_map), *asked, *deployment.variable_values}
 
 
 def _shown_values(deployment: Deployment) -> dict[str, Any]:

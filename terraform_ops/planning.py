@@ -1,5 +1,6 @@
 """Set up a run's working directory, and plan in it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -75,10 +76,12 @@ class Planner:
         if not deployment.is_engine_settled:
             self._settle_source()
         state = self._starting_state()
-        # A destroy, or a look for drift, goes by the values that were applied.
         if self.run.kind not in (Run.Kind.DESTROY, Run.Kind.DRIFT):
-            deployment.context["outputs"], secrets = current_outputs(deployment)
-            deployment.learn(secrets)
+            self._read_outputs()
+        elif not deployment.context["outputs"]:
+            # These go by the outputs that were applied, but an onboarded deployment has had no apply.
+            with suppress(RenderError):
+                self._read_outputs()
         values, secrets = render_inputs(deployment)
         deployment.learn(secrets)
         prepared = deployment.prepared
@@ -96,6 +99,10 @@ class Planner:
         self.workspace.write_tfvars(inputs)
         self.workspace.state_file.write_bytes(state)
         return inputs.environment
+
+    def _read_outputs(self) -> None:
+        self.deployment.context["outputs"], secrets = current_outputs(self.deployment)
+        self.deployment.learn(secrets)
 
     def _settle_source(self) -> None:
         deployment, item, pinned = self.deployment, self.deployment.item, self.deployment.prepared

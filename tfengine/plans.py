@@ -69,7 +69,8 @@ def changes_anything(summary: dict[str, Any]) -> bool:
 
 
 def is_destructive(summary: dict[str, Any]) -> bool:
-    return summary["destroy"] > 0
+    """To forget an object destroys nothing, but loses the only record of it."""
+    return summary["destroy"] > 0 or any(change["action"] == "forget" for change in summary["changes"])
 
 
 def without_rows(changes: list[Change], is_dropped: Callable[[Change, Row], bool]) -> list[Change]:

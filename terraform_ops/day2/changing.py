@@ -24,6 +24,8 @@ from terraform_ops.day2.proposing import Draft
 from terraform_ops.day2.sequences import Change, RetryOrder, UpdateResource, UpgradeResource
 from terraform_ops.models import Deployment, Proposal, Run
 
+CHANGED_MEANWHILE = "The resource was changed in the meantime. Look at its values, then try again."
+
 
 @dataclass(frozen=True)
 class Action:
@@ -65,7 +67,10 @@ class Action:
             proposal.refreshes_source = draft.is_upgrade and item.refresh_on_order and bool(item.blueprint_id)
         return self.start(draft.resource, by, proposals)
 
-    def start(self, resource: Resource, by: UserProfile, proposals: list[Proposal]) -> Job:
+    def start(
+        self, resource: Resource, by: UserProfile, proposals: list[Proposal], *, supersedes: bool = True
+    ) -> Job:
+        """With `supersedes`, it takes the place of a change that is paused."""
         with transaction.atomic():
             # Jobs before their resource, which is the order in which a worker locks them.
             for job in _unfinished_jobs(resource):
@@ -73,7 +78,9 @@ class Action:
             resource.lock()
             if reason := self.why_not(resource):
                 raise Refused(reason)
-            _choose_what_to_plan(proposals)
+            if not supersedes and (held := resource.jobs.unfinished().filter(only_reads=False).first()):
+                raise Refused(f"The job {held} has not ended yet.")
+            _choose_what_to_plan(resource, proposals)
             for job in _unfinished_jobs(resource):
                 with tree_locked(job):
                     if not job.is_finished:
@@ -109,17 +116,17 @@ def _unfinished_jobs(resource: Resource) -> list[Job]:
     return list(Job.objects.filter(resource=resource, parent=None, ended=None))
 
 
-def _choose_what_to_plan(proposals: list[Proposal]) -> None:
-    """What changes, and what is unfinished. Where that is nothing, the request is to put all back."""
+def _choose_what_to_plan(resource: Resource, proposals: list[Proposal]) -> None:
+    """What changes, and what is unfinished. A request that changes nothing is one to put all back."""
     for proposal in proposals:
         stored = Deployment.objects.get(pk=proposal.deployment_id)
         if stored.pins() != proposal.deployment.pins():
-            raise Refused("The resource was changed in the meantime. Look at it, then try again.")
+            raise Refused(CHANGED_MEANWHILE)
         last = stored.runs.filter(stage__in=Run.STARTED).select_related("job").first()
         is_built = stored.resource is not None and stored.resource.lifecycle == Lifecycle.ACTIVE
         is_unfinished = not is_built or (last is not None and last.job.status != Status.SUCCESS)
         is_new = bool(proposal.differences) or not proposal.pins["is_engine_settled"]
         proposal.is_always_planned = is_new or is_unfinished
-    if not any(proposal.is_always_planned for proposal in proposals):
+    if resource.lifecycle == Lifecycle.ACTIVE and not any(proposal.differences for proposal in proposals):
         for proposal in proposals:
             proposal.is_always_planned = True

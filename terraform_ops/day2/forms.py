@@ -46,7 +46,7 @@ class RepinForm(forms.Form):
     )
     source = forms.BooleanField(label="Take the build item's current source, maps and engine", required=False)
     values = forms.BooleanField(
-        label="Take today's values of the group, the environment and the blueprint", required=False
+        label="Take today's values of its group and environment, and today's secrets", required=False
     )
 
     def __init__(self, data: Any) -> None:

@@ -1,10 +1,13 @@
 """Work out a resource's new pins: from its own, from its items' for an upgrade, and from new answers."""
 
+import json
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.utils.crypto import salted_hmac
 
 from catalog.presets import only_option, preset_values
 from common.errors import Refused
@@ -13,7 +16,8 @@ from orders.answers import Errors, read_answers
 from orders.questions import ItemQuestions, Question, questions_of
 from resources.models import Resource
 from terraform_ops.day2.differences import differences
-from terraform_ops.deployments import item_pins, new_deployment, render_inputs, set_values, values_of
+from terraform_ops.day2.moving import take_item
+from terraform_ops.deployments import names_read_by, render_inputs, set_values, values_of
 from terraform_ops.models import Deployment, Proposal
 from terraform_ops.validating import by_parameter, variable_errors
 from terraform_ops.wanted import wanted_parameters
@@ -23,12 +27,16 @@ from variable_maps.references import outputs_in
 from variable_maps.rendering import RenderError
 
 
-@dataclass
+@dataclass(eq=False)
 class Part:
     stored: Deployment
     proposed: Deployment  # The same row, changed in memory.
     asked: ItemQuestions
     current: dict[str, Any]
+
+    @cached_property
+    def wanted(self) -> dict[str, Parameter]:
+        return {parameter.name: parameter for parameter in self.asked.wanted}
 
     @property
     def key(self) -> str:
@@ -47,33 +55,59 @@ class Draft:
         self.resource, self.is_upgrade = resource, is_upgrade
         deployments = resource.deployments.select_related("item", "group", "environment").order_by("id")
         self.parts = [self._part(deployment) for deployment in deployments]
-        rows = list(resource.blueprint.parameters.all()) if resource.blueprint else []
-        shared = questions_of(rows, [part.asked for part in self.parts]).shared
-        # Where an earlier change stopped half-way, the first item has the newest value.
-        current = {name: value for part in reversed(self.parts) for name, value in part.current.items()}
-        secret = {name for part in self.parts for name in part.stored.secret_names}
-        self.shared = [_prefilled(question, current, secret) for question in shared]
+        # As in an order, a name that is a secret to any item is one to all.
+        self.secret = {name for part in self.parts for name in part.stored.secret_names}
+        self.secret |= {one.name for part in self.parts for one in part.asked.wanted if one.is_secret}
+        rows = resource.blueprint.parameters.all() if resource.blueprint else []
+        shared_rows = [row for row in rows if row.value is None and self._is_still_shared(row.name)]
+        self.shared = [
+            _prefilled(question, self._readers(question.name)[0].current, self.secret)
+            for question in questions_of(shared_rows, [part.asked for part in self.parts]).shared
+        ]
         for part in self.parts:
-            part.asked.questions = [_prefilled(one, part.current, secret) for one in part.asked.questions]
+            part.asked.questions = [
+                _prefilled(one, part.current, self.secret) for one in part.asked.questions
+            ]
+
+    @property
+    def digest(self) -> str:
+        """Changes whenever the resource's pins do."""
+        pins = json.dumps([part.stored.pins() for part in self.parts], sort_keys=True)
+        return salted_hmac("terrashelf.draft", pins, algorithm="sha256").hexdigest()
+
+    def _readers(self, name: str) -> list[Part]:
+        """Where none reads a blueprint's parameter, as when it only names the resource, all hold it."""
+        return [part for part in self.parts if name in part.wanted] or self.parts
+
+    def _is_still_shared(self, name: str) -> bool:
+        """A blueprint's parameter is asked once while its readers agree, and otherwise of each of them."""
+        readers = self._readers(name)
+        old = [part for part in self.parts if name in names_read_by(part.stored) and name in part.current]
+        for part in readers:
+            if old and name not in names_read_by(part.stored):
+                part.current[name] = old[0].current[name]
+        if all(part.current.get(name) == readers[0].current.get(name) for part in readers):
+            return any(name in part.wanted or name in part.current for part in readers)
+        for part in readers:
+            part.asked.presets.pop(name, None)
+        return False
 
     def _part(self, stored: Deployment) -> Part:
         item, proposed = stored.item, copy(stored)
         proposed.take(stored.pins())
+        values = values_of(stored)
         # An item that has left its blueprint has nothing newer.
         if self.is_upgrade and item.blueprint_id:
             if obstacles := item.obstacles():
                 raise Refused(f"{item} cannot be upgraded now. {' '.join(obstacles)}")
-            proposed.take(item_pins(item))
-            _add_new_attributes(proposed, self.resource)
+            values = take_item(proposed, self.resource)
         wanted = wanted_parameters(proposed.variable_map, "", proposed.prepared.module, proposed.inputs)
         presets = preset_values(item, stored.group, stored.environment)
         asked = ItemQuestions(item, Environment.objects.none(), stored.environment, wanted, presets)
         required = {parameter.name for parameter in wanted if parameter.required}
-        current = {
-            name: value
-            for name, value in values_of(stored).items()
-            if value is not None or name not in required
-        }
+        current = {name: value for name, value in values.items() if value is not None or name not in required}
+        for parameter in wanted:
+            parameter.feeds_sensitive_variable |= parameter.name in proposed.secret_names
         return Part(stored, proposed, asked, current)
 
     def split(self, parameters: dict[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
@@ -103,7 +137,8 @@ class Draft:
         }
         common = _answers(self.shared, shared, "parameters", errors)
         answers = [
-            common | _answers(part.asked.questions, by_item.get(part.key, {}), part.path, errors)
+            {name: value for name, value in common.items() if part in self._readers(name)}
+            | _answers(part.asked.questions, by_item.get(part.key, {}), part.path, errors)
             for part in self.parts
         ]
         if not errors:
@@ -122,16 +157,14 @@ class Draft:
         ]
 
     def _fill(self, part: Part, answers: dict[str, Any]) -> None:
-        wanted = {one.name: one for one in (*part.asked.wanted, *(one.parameter for one in self.shared))}
         own = {
             name: one.default if only_option(one) is None else only_option(one)
-            for name, one in wanted.items()
+            for name, one in part.wanted.items()
         }
-        presets = {name: value for name, value in part.asked.presets.items() if name in wanted}
+        presets = {name: value for name, value in part.asked.presets.items() if name in part.wanted}
         values = own | presets | part.current | answers
-        secret = {name for name, parameter in wanted.items() if parameter.is_secret}
         answered = {name for name, value in answers.items() if value != part.current.get(name)}
-        set_values(part.proposed, values, answered=answered, secret=secret | Parameter.secret_names())
+        set_values(part.proposed, values, answered=answered, secret=self.secret | Parameter.secret_names())
 
     def _check_rules(self, part: Part, errors: Errors) -> None:
         proposed = part.proposed
@@ -173,12 +206,3 @@ def _prefilled(question: Question, current: dict[str, Any], secret: set[str]) ->
         held = value if parameter.allow_multiple and isinstance(value, list) else [value]
         parameter.options = [*parameter.options, *(one for one in held if one not in parameter.options)]
     return replace(question, parameter=parameter, suggestion=value)
-
-
-def _add_new_attributes(deployment: Deployment, resource: Resource) -> None:
-    """A newer map may read what its group or environment has gained since."""
-    today = new_deployment(deployment.item, resource, deployment.environment, {})
-    gained = set(today.inherited_names).difference(deployment.context)
-    deployment.inherited_names = sorted(gained.union(deployment.inherited_names))
-    for holder in ("group", "environment"):
-        deployment.context[holder] = today.context[holder] | deployment.context[holder]

@@ -1,5 +1,7 @@
 """Change a deployment's pins without a plan, for when the old ones cannot even destroy it."""
 
+from typing import Any
+
 from django.db import transaction
 
 from accounts.administering import require_admin
@@ -11,7 +13,8 @@ from infrastructure.models import Parameter
 from jobs.models import Job
 from resources.models import Lifecycle, Resource
 from terraform_ops.day2.differences import differences
-from terraform_ops.deployments import item_pins, new_deployment, set_values, show_values, values_of
+from terraform_ops.day2.moving import take_item
+from terraform_ops.deployments import new_deployment, set_values, show_values, values_of
 from terraform_ops.engines import engine_named
 from terraform_ops.models import Deployment
 from terraform_ops.wanted import wanted_parameters
@@ -21,21 +24,21 @@ from tfengine.errors import EngineError
 def repin(
     part: Resource, by: UserProfile, *, engine: str = "", source: bool = False, values: bool = False
 ) -> None:
-    """`source` takes the item's current source and maps, and `values` what admins have set today."""
+    """`source` takes the item's current source and maps, and `values` its group's and environment's."""
     require_admin(by)
     if not (engine or source or values):
         raise Refused("Choose an engine, the current source, or the current values.")
     with transaction.atomic():
         old = _idle_deployment(part)
         new = Deployment.objects.get(pk=old.pk)
-        if source:
-            new.take(item_pins(new.item))
+        parent = part.parent_resource or part
+        held = take_item(new, parent) if source else values_of(new)
         if engine:
             try:
                 new.engine, new.is_engine_settled = engine_named(engine).name, False
             except EngineError as error:
                 raise Refused(str(error)) from error
-        _take_values(new, part.parent_resource or part, are_current=values)
+        _set_values(new, parent, held, are_current=values)
         new.save(update_fields=Deployment.PINNED)
         show_values(new)
         rows = differences(old, new)
@@ -56,14 +59,18 @@ def _idle_deployment(part: Resource) -> Deployment:
     return deployment
 
 
-def _take_values(deployment: Deployment, parent: Resource, *, are_current: bool) -> None:
+def _set_values(deployment: Deployment, parent: Resource, held: dict[str, Any], *, are_current: bool) -> None:
     item, environment = deployment.item, deployment.environment
     wanted = wanted_parameters(deployment.variable_map, "", deployment.prepared.module, deployment.inputs)
-    values = {parameter.name: parameter.default for parameter in wanted} | values_of(deployment)
+    values = {parameter.name: parameter.default for parameter in wanted} | held
+    secret = {parameter.name for parameter in wanted if parameter.is_secret} | Parameter.secret_names()
+    presets = preset_values(item, deployment.group, environment)
+    for name in presets.keys() & {parameter.name for parameter in wanted}:
+        # Never over an orderer's answer: in another region, a Delete would find nothing and succeed.
+        is_ours = name in deployment.inherited_names or name in secret
+        if held.get(name) is None or (are_current and is_ours):
+            values[name] = presets[name]
     if are_current:
         today = new_deployment(item, parent, environment, {})
-        values |= preset_values(item, deployment.group, environment)
         deployment.context |= {holder: today.context[holder] for holder in ("group", "environment")}
-        deployment.inherited_names = today.inherited_names
-    secret = {parameter.name for parameter in wanted if parameter.is_secret} | Parameter.secret_names()
     set_values(deployment, values, answered=set(), secret=secret)

@@ -37,6 +37,8 @@ class Sequence(JobHandler):
 
 
 def record_drift(part: Resource, has_drift: bool) -> None:
+    # The parent first, as everything else locks them.
+    Resource.objects.select_for_update(no_key=True).get(pk=part.parent_resource_id or 0)
     Resource.objects.filter(pk=part.pk).update(has_drift=has_drift)
     parts = Resource.objects.filter(parent_resource=part.parent_resource_id)
     Resource.objects.filter(pk=part.parent_resource_id or 0).update(

@@ -26,11 +26,12 @@ from terraform_ops.day2.checks import Check, CheckStep
 from terraform_ops.day2.proposing import Draft
 from terraform_ops.deployments import item_pins
 from terraform_ops.models import Deployment, Proposal, Run, UpgradePreview
+from terraform_ops.onboarding.inputs import completed_map
 from terraform_ops.publishing import Item
 from tfengine.plans import changes_anything, is_destructive
 
 Verdict = UpgradePreview.Verdict
-_COMPARED = ("revision", "engine", "variable_map", "inputs")
+_COMPARED = ("revision", "engine", "inputs")
 
 
 class Target:
@@ -49,7 +50,12 @@ class Target:
         if (pins := self.pins.get(deployment.item_id)) is None:
             return False
         is_moved = deployment.prepared.subdirectory != pins["subdirectory"]
-        return is_moved or any(getattr(deployment, name) != pins[name] for name in _COMPARED)
+        if is_moved or any(getattr(deployment, name) != pins[name] for name in _COMPARED):
+            return True
+        if deployment.variable_map == pins["variable_map"]:
+            return False
+        as_onboarded = completed_map(pins["variable_map"], deployment.prepared.module, deployment.inputs)
+        return deployment.variable_map != as_onboarded
 
 
 def running(blueprint: ServiceBlueprint) -> QuerySet[Resource]:
@@ -187,9 +193,6 @@ class ApplyHarmless(_FanOut):
 
     def start_on(self, resource: Resource, job: Job) -> Job:
         assert job.owner is not None
-        # A person's own paused change is not to be swept away by this one.
-        if held := resource.jobs.unfinished().filter(only_reads=False).first():
-            raise Refused(f"The job {held} has not ended yet.")
         seen = Run.objects.filter(job__parent__upgrade_preview__resource=resource)
         plans = {run.deployment_id: run.plan for run in seen}
         if not plans:
@@ -197,7 +200,7 @@ class ApplyHarmless(_FanOut):
         proposals = _proposals(resource)
         for proposal in proposals:
             proposal.reviewed_plan = plans[proposal.deployment_id]
-        return UPGRADE.start(resource, job.owner, proposals)
+        return UPGRADE.start(resource, job.owner, proposals, supersedes=False)
 
 
 class PreviewStep(CheckStep):

@@ -21,8 +21,8 @@ class Deployment(GlobalIdModel):
     ID_PREFIX = "DEP"
     # A run may plan with other values for these. They are stored only once its apply starts.
     PINNED = (
-        "prepared_id", "commit", "revision", "engine", "is_engine_settled", "variable_map", "inputs",
-        "context", "variable_values", "secret_names", "inherited_names",
+        "prepared_id", "commit", "revision", "engine", "is_engine_settled", "variable_map", "upstream",
+        "inputs", "context", "variable_values", "secret_names", "inherited_names",
     )  # fmt: skip
 
     item = models.ForeignKey(
@@ -35,7 +35,6 @@ class Deployment(GlobalIdModel):
     # The sub-resource, made when the item's turn comes.
     resource = models.OneToOneField(Resource, null=True, on_delete=models.PROTECT, related_name="deployment")
     name = models.CharField(max_length=500)  # "State for <item> from <blueprint>"
-    slug = models.CharField(max_length=600, blank=True)  # By which later items read its outputs.
     group = models.ForeignKey(Group, on_delete=models.PROTECT, related_name="deployments")
     environment = models.ForeignKey(Environment, on_delete=models.PROTECT, related_name="deployments")
     # Pinned, so that pointing the environment at another account cannot send a destroy there.
@@ -52,6 +51,8 @@ class Deployment(GlobalIdModel):
     is_engine_settled = models.BooleanField(default=False)
     variable_map = EncryptedJSONField(default=dict)
     context = EncryptedJSONField(default=dict)
+    # For each slug whose outputs the map reads, that item's ID. Items can be renamed.
+    upstream = models.JSONField(default=dict)
     inputs = models.JSONField(default=list)
     # Answers for the source's own variables. One that was left unset is absent.
     variable_values = EncryptedJSONField(default=dict)

@@ -1,6 +1,7 @@
 """A resource's day-2 pages."""
 
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -12,7 +13,7 @@ from accounts.administering import require_admin
 from common.errors import Refused
 from common.listing import PAGE_SIZE
 from resources.views import resource_context, visible_resource
-from terraform_ops.day2.changing import Action
+from terraform_ops.day2.changing import CHANGED_MEANWHILE, Action
 from terraform_ops.day2.differences import source_differences
 from terraform_ops.day2.drift import check_drift
 from terraform_ops.day2.forms import ChangeForm, RepinForm
@@ -29,6 +30,10 @@ def change(request: HttpRequest, global_id: str, action: Action) -> HttpResponse
     except Refused as refusal:
         return render(request, "day2/change.html", {**context, "refusal": refusal})
     is_submitted = request.method == "POST" and "HX-Request" not in request.headers
+    # The form sends every value, so an old one would undo a newer change.
+    if is_submitted and request.POST.get("seen", draft.digest) != draft.digest:
+        messages.warning(request, CHANGED_MEANWHILE)
+        return redirect(request.path)
     form = ChangeForm(draft, request.POST, is_submitted=is_submitted)
     if job := form.submit(action, profile):
         return redirect(job)
@@ -46,6 +51,9 @@ def start_now(request: HttpRequest, global_id: str, action: Action | None = None
     except Refused as refusal:
         messages.warning(request, str(refusal))
         return redirect(resource)
+    except ValidationError:
+        messages.warning(request, "Some values are missing or no longer valid. Mend them here first.")
+        return redirect("update-resource", global_id)
 
 
 def timeline(request: HttpRequest, global_id: str) -> HttpResponse:

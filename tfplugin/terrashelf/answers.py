@@ -65,11 +65,18 @@ def update_request(api: Api, old: dict[str, Any], new: dict[str, Any], deadline:
     before, after = (
         {key: text for part in ANSWERS for key, text in (one[part] or {}).items()} for one in (old, new)
     )
-    cleared = dict.fromkeys(key.rpartition(".")[2] for key in before)
+    # ITEM.name falls back to a plain name, where there is one.
+    cleared = dict.fromkeys(key for key in before if key.rpartition(".")[2] not in after)
     # An import stands this in for a secret that it could not read.
     given = {key: text for key, text in (cleared | after).items() if text != SENSITIVE}
     request = deploy_request(api, new | {"parameters": given, "sensitive_parameters": None}, deadline)
-    items = {key: {"parameters": item["parameters"]} for key, item in request["deploymentItems"].items()}
+    # The blueprint may have gained items since.
+    (ordered,) = api.get(f"orders/{old['id']}/")["deploymentItems"]
+    items = {
+        key: {"parameters": item["parameters"]}
+        for key, item in request["deploymentItems"].items()
+        if key in ordered["blueprintItemsArguments"]
+    }
     return {"parameters": request["parameters"], "deploymentItems": items}
 
 
