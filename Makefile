@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python scripts/install.py --no-deps
 PYTEST := -n 2 --dist worksteal
+UV := $(or $(wildcard $(BIN)/uv),uv)
 
 .PHONY: run setup test test-full test-install lint bench lock
 
@@ -39,9 +40,9 @@ bench: .venv/.dev
 
 # Run it after `make setup`, and after changing the dependencies in pyproject.toml.
 lock:
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --extra dev -o requirements/dev.txt
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml -c requirements/dev.txt -o requirements/base.txt
 
 .venv/.base: pyproject.toml requirements/base.txt
