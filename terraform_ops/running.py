@@ -1,5 +1,7 @@
 """Take one run from wherever it stands: prepare, plan, pause, apply."""
 
+from collections.abc import Iterator
+
 from django.conf import settings
 
 from common.errors import Refused
@@ -14,6 +16,7 @@ from terraform_ops.planning import PLAN_ERRORS, Cancelled, Planner
 from terraform_ops.server_quota import has_server_quota, reserve_servers
 from terraform_ops.states import store_state
 from tfengine.errors import StateError, TerraformError
+from tfengine.plans import marks_its_states, outline_from_text
 from tfengine.states import State
 
 
@@ -82,9 +85,21 @@ class Runner(Planner):
                 self._store_plan(variables)
                 return pause
         else:
-            # Describing a plan costs nearly as much as making it, so the apply does not wait for that.
-            self.workspace.start(self.engine, "show", variables)
+            self._describe_in_passing(variables)
         return self._start_apply(variables)
+
+    def _describe_in_passing(self, variables: dict[str, str]) -> None:
+        """Nobody waits to see this plan, and `show` costs half as much as making it did."""
+        if marks_its_states(self.engine.version):
+            self.run.plan = outline_from_text(self._plan_text())
+        if self.run.plan is None:
+            self.workspace.start(self.engine, "show", variables)
+
+    def _plan_text(self) -> Iterator[str]:
+        process, offset = self.workspace.process("plan"), 0
+        while data := process.read(offset, to_end=True):
+            offset += len(data)
+            yield data.decode(errors="replace")
 
     def _store_plan(self, variables: dict[str, str]) -> None:
         run = self.run
@@ -111,7 +126,7 @@ class Runner(Planner):
             reserve_servers(run)
             run.stage, run.hostname, run.pins = Run.Stage.APPLYING, settings.HOSTNAME, {}
             run.variables = run.stored_workspace = None
-            run.save(update_fields=["stage", "hostname", "pins", "variables", "stored_workspace"])
+            run.save(update_fields=["stage", "hostname", "plan", "pins", "variables", "stored_workspace"])
             self._pin()
             start_phase(self.job, command.capitalize())
             self.log(f"\x1b[1m$ {engine.name} {command}\x1b[0m")

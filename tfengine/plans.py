@@ -14,7 +14,10 @@ UNKNOWN = "(known after apply)"
 # What can lose data comes first.
 _ACTIONS = ("delete", "replace", "forget", "update", "create", "import", "move", "read")
 _LONGEST_VALUE = 2000
+_MARKS_STATES_SINCE = (1, 9)  # Terraform and OpenTofu alike.
 _WILL_BE_CREATED = re.compile(r"^  # (.+) will be created$", re.MULTILINE)
+_COUNTS = re.compile(r"^Plan: (.+)$", re.MULTILINE)
+_INDEX = re.compile(r'\["(?:[^"\\]|\\.)*"\]')
 # On their first refresh, providers turn many a null into the empty value of its type.
 _EMPTY = ("{}", "[]", '""', "false", "0")
 
@@ -53,6 +56,11 @@ def read_plan(output: str, secrets: Iterable[str] = (), *, is_drift: bool = Fals
     return Plan(summarise(changes, outputs), marked)
 
 
+def marks_its_states(engine_version: str) -> bool:
+    """Whether a state says what providers call sensitive. With an older engine, only the plan does."""
+    return tuple(map(int, re.findall(r"\d+", engine_version)[:2])) >= _MARKS_STATES_SINCE
+
+
 def summarise(changes: list[Change], outputs: Iterable[Row] = ()) -> dict[str, Any]:
     actions = [change["action"] for change in changes]
     return {
@@ -87,6 +95,33 @@ def without_rows(changes: list[Change], is_dropped: Callable[[Change, Row], bool
 def creates_in_text(log: str) -> list[str]:
     """The addresses to be created, for where the plan's text is all that is left of it."""
     return _WILL_BE_CREATED.findall(strip_colour(log))
+
+
+def outline_from_text(pieces: Iterable[str]) -> dict[str, Any] | None:
+    """A summary without attributes, of a plan that only creates. None unless the plan's own count agrees."""
+    addresses: list[str] = []
+    counts: list[str] = []
+    for piece in map(strip_colour, pieces):
+        addresses += _WILL_BE_CREATED.findall(piece)
+        counts += _COUNTS.findall(piece)
+    if counts != [f"{len(addresses)} to add, 0 to change, 0 to destroy."]:
+        return None
+    return summarise(
+        [
+            {
+                "address": address,
+                "action": "create",
+                "type": _type_in(address),
+                "reason": "",
+                "attributes": [],
+            }
+            for address in addresses
+        ]
+    )
+
+
+def _type_in(address: str) -> str:
+    return _INDEX.sub("", address).split(".")[-2]
 
 
 def _is_filled_in(change: Change, row: Row) -> bool:
