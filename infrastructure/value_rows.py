@@ -1,7 +1,7 @@
 """Edit parameter values as rows of name and value. Secret values are write-only."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -46,7 +46,7 @@ class ValueRowsField(forms.Field):
         self,
         stored: dict[str, Any],
         *,
-        wanted: Iterable[Parameter] = (),
+        wanted: Sequence[Parameter] = (),
         blank_means: str = "",
         **kwargs: Any,
     ) -> None:
@@ -56,6 +56,8 @@ class ValueRowsField(forms.Field):
         super().__init__(required=False, widget=widget, initial=initial, **kwargs)
         self.stored, self.blank_means = stored, blank_means
         self.known = {parameter.name: parameter for parameter in (*wanted, *Parameter.objects.all())}
+        for parameter in wanted:
+            self.known[parameter.name].feeds_sensitive_variable |= parameter.is_secret
         self.widget.context = {"suggestions": self.known.values(), "blank_means": blank_means}
 
     def prepare_value(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -86,8 +88,10 @@ class ValueRowsField(forms.Field):
     def _given(self, parameter: Parameter, text: str) -> Any:
         stored = self.stored.get(parameter.name)
         is_untouched = text == ("" if parameter.is_secret else value_as_typed(parameter, stored))
-        if is_untouched and stored is not None and parameter.type != Parameter.Type.JSON:
-            return stored
+        if is_untouched and stored is not None:
+            if parameter.type != Parameter.Type.JSON:
+                return stored
+            text = value_as_typed(parameter, stored)  # `clean_value` would parse a stored text again.
         if not text.strip():
             if self.blank_means:
                 return None
