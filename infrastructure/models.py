@@ -33,6 +33,7 @@ class Parameter(NamedModel):
     # Never stored: what a build item knows from the Terraform variable that the parameter feeds.
     feeds_sensitive_variable = False
     collection_type = ""
+    cannot_be_empty = False
     # Set where it stands for a variable that is asked for as it is, with no map in between.
     variable: Variable | None = None
 

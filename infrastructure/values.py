@@ -10,11 +10,13 @@ from django.core.exceptions import ValidationError
 
 from infrastructure.models import Parameter, validate_parameter_name
 from tfengine import inputs
+from tfengine.errors import InputError
 
 Type = Parameter.Type
 # The type of a name that nothing defines: its value goes to Terraform as it was given.
 UNTYPED = ""
 LONGEST_VALUE = 1_000_000
+DEEPEST_VALUE = 32
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
@@ -76,6 +78,14 @@ def check_definition(parameter: Parameter) -> None:
         raise ValidationError({field: error.messages}) from error
 
 
+def depth_of(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [item for item in level if isinstance(item, dict | list)]:
+        level = [inner for item in level for inner in (item.values() if isinstance(item, dict) else item)]
+        depth += 1
+    return depth
+
+
 def check_storable(given: Any) -> None:
     try:
         text = json.dumps(given, ensure_ascii=False, allow_nan=False)
@@ -86,6 +96,8 @@ def check_storable(given: Any) -> None:
         raise ValidationError("A value cannot hold a NUL character.")
     if size > LONGEST_VALUE:
         raise ValidationError(f"A value can be at most {LONGEST_VALUE // 1_000_000} MB.")
+    if depth_of(given) > DEEPEST_VALUE:
+        raise ValidationError(f"A value can be nested at most {DEEPEST_VALUE} deep.")
 
 
 def _fitting(parameter: Parameter, value: Any) -> Any:
@@ -121,7 +133,9 @@ def _typed(parameter: Parameter, given: Any) -> Any:
 
 def read_json(text: str) -> Any:
     try:
-        value = json.loads(text)
+        value = json.loads(text, parse_float=inputs.exact_float)
+    except InputError as error:
+        raise ValidationError(str(error)) from None
     except json.JSONDecodeError as error:
         raise ValidationError(
             f"This is not JSON: line {error.lineno}, column {error.colno}: {error.msg}."
@@ -144,9 +158,10 @@ def _number(text: str, *, whole: bool) -> int | float:
         return int(number)
     if whole:
         raise problem
-    if Decimal(repr(float(number))) != number:
-        raise ValidationError("Give at most 15 significant digits.")
-    return float(number)
+    try:
+        return inputs.exact_float(str(number))
+    except InputError as error:
+        raise ValidationError(str(error)) from None
 
 
 def _constrained(parameter: Parameter, value: Any) -> Any:

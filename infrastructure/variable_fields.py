@@ -171,6 +171,7 @@ class Node:
         is_closable = kind in ("object", "tuple") and slot.default is None
         is_null_default = variable.has_known_default and variable.default is None
         can_be_empty = kind in ROW_KINDS or (kind == "string" and not (is_secret and slot.is_variable))
+        can_be_empty &= not (slot.is_variable and self.field.parameter.cannot_be_empty)
         offered = {
             Mode.ENTERED: True,
             Mode.KEEP: slot.is_variable and self.field.initial.mode == Mode.KEEP,

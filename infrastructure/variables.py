@@ -8,9 +8,9 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from infrastructure.models import Parameter
-from infrastructure.values import check_storable, clean_one, is_blank
+from infrastructure.values import UNTYPED, check_storable, clean_one, is_blank
 from tfengine.errors import InputError
-from tfengine.inputs import as_meant, parse_collection
+from tfengine.inputs import LONGEST_TYPED_HCL, parse_collection, spells_collection
 from tfengine.module import Variable
 from tfengine.variable_types import ANY, SCALARS, SEQUENCES, Type, is_same
 
@@ -48,6 +48,8 @@ def clean_variable(parameter: Parameter, given: Any, *, current: Any = None) -> 
         return current
     if variable.has_known_default and is_same(variable.shape, value, variable.default):
         return None
+    if parameter.cannot_be_empty and value in ("", [], {}):
+        raise ValidationError("This parameter is required.")
     if value is None and not variable.nullable:
         raise ValidationError("This parameter is required." if parameter.required else "This cannot be null.")
     return as_answer(value)
@@ -57,14 +59,21 @@ class _Reader:
     def __init__(self, parameter: Parameter) -> None:
         self.parameter = parameter
         self.problems: list[str] = []
+        # Made once, since a list can have many thousands of elements.
+        self.scalars = {
+            kind: Parameter(type=kind, options=parameter.options, pattern=parameter.pattern)
+            for kind in (*PARAMETER_TYPES.values(), UNTYPED)
+        }
 
     def read(self, variable: Variable, given: Any) -> Any:
         try:
-            if variable.is_collection and isinstance(given, str):
-                given = parse_collection(given, Variable(variable.name, variable.shape.kind))
-            given = as_meant(given, variable)
-        except (InputError, RecursionError):
-            raise ValidationError("Give a list or an object, or the JSON or HCL of one.") from None
+            if spells_collection(given, variable):
+                briefly = Variable(variable.name, variable.shape.kind)
+                given = parse_collection(given, briefly, longest_hcl=LONGEST_TYPED_HCL)
+        except InputError as error:
+            raise ValidationError(str(error)) from None
+        except RecursionError:
+            raise ValidationError("This is nested too deeply.") from None
         check_storable(given)
         value = self._value(variable.shape, given, "")
         if self.problems:
@@ -76,7 +85,7 @@ class _Reader:
             if given is None and path and (self.parameter.options or self.parameter.pattern):
                 raise ValidationError("This cannot be null.")
             if given is None or type_.kind == "any":
-                return self._scalar("", given) if given is not None and not path else given
+                return self._scalar(UNTYPED, given) if given is not None and not path else given
             if type_.kind in SCALARS:
                 return self._scalar(PARAMETER_TYPES[type_.kind], given)
             if type_.kind in (*SEQUENCES, "tuple"):
@@ -87,10 +96,9 @@ class _Reader:
             return None
 
     def _scalar(self, kind: str, given: Any) -> Any:
-        options, pattern = self.parameter.options, self.parameter.pattern
         # Only text can be held to a pattern.
-        kind = kind or (Parameter.Type.STR if pattern else "")
-        return clean_one(Parameter(type=kind, options=options, pattern=pattern), given)
+        kind = kind or (Parameter.Type.STR if self.parameter.pattern else UNTYPED)
+        return clean_one(self.scalars[kind], given)
 
     def _items(self, type_: Type, given: Any, path: str) -> list[Any]:
         if not isinstance(given, list):

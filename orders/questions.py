@@ -1,7 +1,7 @@
 """What an order has to ask. The form, the API and the check of an order all come from this."""
 
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -13,7 +13,7 @@ from catalog.presets import only_option, preset_values
 from infrastructure.models import Environment, Parameter
 from infrastructure.options import Options, looked_up
 from infrastructure.values import clean_value, undefined_parameter
-from infrastructure.variables import clean_variable, is_left_alone
+from infrastructure.variables import as_sent, clean_variable, is_left_alone
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Question:
     # Of options that are looked up: why there are none, or why they may be out of date.
     problem: str = ""
     is_pending: bool = False
+    # Of a question that several items share: the same name as the other items need it.
+    others: tuple[Parameter, ...] = ()
 
     @property
     def name(self) -> str:
@@ -36,8 +38,13 @@ class Question:
 
     def answer(self, given: dict[str, Any]) -> Any:
         """None where it is blank, or left to a weaker value."""
-        if self.parameter.variable:
-            return self._variable_answer(given)
+        value = self._variable_answer(given) if self.parameter.variable else self._parameter_answer(given)
+        if value is not None and value != self.suggestion:
+            for other in self.others:
+                (clean_variable if other.variable else clean_value)(other, as_sent(value))
+        return value
+
+    def _parameter_answer(self, given: dict[str, Any]) -> Any:
         value = clean_value(self.parameter, given.get(self.name))
         if self.has_no_options and (value is not None or (self.is_required and self.suggestion is None)):
             raise ValidationError(self.problem)
@@ -99,7 +106,7 @@ def questions_of(rows: list[BlueprintParameter], items: list[ItemQuestions]) -> 
     # A name that is a secret to any item is one to all. One that any map reads is asked as maps need it.
     wanted = sorted(
         (found for part in items for found in part.wanted),
-        key=lambda parameter: (parameter.is_secret, parameter.variable is None),
+        key=lambda parameter: (parameter.is_secret, parameter.variable is None, bool(parameter.options)),
     )
     known = Parameter.objects.in_bulk(shared_names, field_name="name") | {
         found.name: found for found in wanted
@@ -127,7 +134,13 @@ def _offering(question: Question, options: Options) -> Question:
     suggested = suggestion if parameter.allow_multiple and isinstance(suggestion, list) else [suggestion]
     if question.is_required and any(value not in options.values for value in suggested):
         suggestion = None
-    return Question(parameter, question.is_required, suggestion, options.problem, options.is_pending)
+    return replace(
+        question,
+        parameter=parameter,
+        suggestion=suggestion,
+        problem=options.problem,
+        is_pending=options.is_pending,
+    )
 
 
 def _item_questions(item: Any, group: Group, chosen: str | None) -> ItemQuestions:
@@ -141,7 +154,25 @@ def _item_questions(item: Any, group: Group, chosen: str | None) -> ItemQuestion
 
 
 def _shared_question(parameter: Parameter, items: list[ItemQuestions]) -> Question:
+    readers = tuple(one for part in items for one in part.wanted if one.name == parameter.name)
+    # Parameters that only maps read have one definition. Variables have one in each source.
+    has_variable = any(one.variable for one in readers)
+    others = tuple(one for one in readers if one is not parameter and has_variable)
+    parameter = _for_all(parameter, readers) if others else parameter
     weaker = [part.presets.get(parameter.name, parameter.default) for part in items]
     if all(value == weaker[0] for value in weaker):
-        return Question(parameter, parameter.required, weaker[0] if weaker else None)
-    return Question(parameter, parameter.required and None in weaker, None)
+        return Question(parameter, parameter.required, weaker[0] if weaker else None, others=others)
+    return Question(parameter, parameter.required and None in weaker, None, others=others)
+
+
+def _for_all(parameter: Parameter, readers: tuple[Parameter, ...]) -> Parameter:
+    """An answer that equals the default is not sent, so a default counts only where all have the same."""
+    parameter, variable = copy(parameter), parameter.variable
+    parameter.required = any(one.required for one in readers)
+    if variable is None:
+        return parameter
+    declared = [one.variable for one in readers]
+    if not all(one and one.has_known_default and one.default == variable.default for one in declared):
+        variable = replace(variable, required=parameter.required, default=None, has_known_default=False)
+    parameter.variable = replace(variable, nullable=all(one and one.nullable for one in declared))
+    return parameter

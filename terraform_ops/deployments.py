@@ -8,6 +8,7 @@ from catalog.models import BlueprintParameter
 from catalog.presets import blueprint_values
 from common.errors import Refused
 from infrastructure.models import Environment, Parameter
+from infrastructure.variables import as_sent
 from orders.models import Order, OrderItem
 from resources.models import Resource
 from resources.naming import name_from_template
@@ -110,7 +111,8 @@ def set_values(
     deployment: Deployment, values: dict[str, Any], *, answered: set[str], secret: set[str]
 ) -> None:
     """`values` are all of them, and the sets name some. It does not save."""
-    deployment.context = values | {name: deployment.context[name] for name in OBJECT_NAMES}
+    objects = {name: deployment.context[name] for name in OBJECT_NAMES}
+    deployment.context = {name: as_sent(value) for name, value in values.items()} | objects
     module, variable_map = deployment.prepared.module, deployment.variable_map
     # A variable that is no longer asked for keeps its answer, rather than falling back to its default.
     held = [{"name": name} for name in deployment.variable_values]

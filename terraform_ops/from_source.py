@@ -13,6 +13,7 @@ from catalog.publishing import attach_environment
 from infrastructure.models import Environment
 from terraform_ops.build_items import check_operations_enabled, save_item
 from terraform_ops.publishing import Item
+from tfengine.engines import is_opentofu
 from tfengine.module import Module, read_module
 from tfengine.sources import Limits, fetch, unpack
 from variable_maps.models import VariableMap
@@ -28,7 +29,7 @@ def read_source(item: Item, by: UserProfile) -> Module:
     fetched = fetch(item.source(), item.subdirectory, limits=_WHILE_WAITING)
     with TemporaryDirectory(prefix="terrashelf-source-") as scratch:
         unpack(fetched.archive, Path(scratch))
-        return read_module(Path(scratch, item.subdirectory))
+        return read_module(Path(scratch, item.subdirectory), is_opentofu=is_opentofu(item.engine_name))
 
 
 def publish_source(

@@ -123,6 +123,7 @@ def variable_parameter(given: Input, module: Module) -> Parameter:
         replace(variable, nullable=False) if is_restricted or given.get("required") else variable
     )
     parameter.required = variable.required
+    parameter.cannot_be_empty = bool(given.get("required"))
     return parameter
 
 

@@ -1,5 +1,6 @@
-"""What an admin should know about a prepared source. None of it stops an order."""
+"""What an admin should know about a prepared source. Only a broken reference to outputs stops an order."""
 
+from terraform_ops.chaining import reference_problems
 from terraform_ops.input_settings import Input, misfits
 from terraform_ops.publishing import Item
 from tfengine.environment import VARIABLE_PREFIX
@@ -9,13 +10,14 @@ from tfengine.module import Module
 def item_warnings(item: Item) -> list[str]:
     if item.source_status != Item.SourceStatus.READY:
         return []
-    module = item.module
+    module, (variable_map, map_names) = item.module, item.merged_map()
     origins = {
         key.removeprefix(VARIABLE_PREFIX): origin
-        for key, origin in item.merged_map()[1].items()
+        for key, origin in map_names.items()
         if key.startswith(VARIABLE_PREFIX)
     }
     found = [*_undeclared(module, origins), *_about_inputs(item.inputs, module, origins)]
+    found += reference_problems(item, variable_map)
     if module.backend:
         found.append(f"The source's {module.backend} backend is not used. Terrashelf keeps the state itself.")
     found += [

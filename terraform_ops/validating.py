@@ -109,5 +109,5 @@ def by_parameter(errors: dict[str, list[str]], variable_map: dict[str, Any]) -> 
 
 
 def _needs_the_order(template: Any) -> bool:
-    later = {*OBJECT_NAMES, "outputs"}.difference(_KNOWN_BEFORE_AN_ORDER)
+    later = set(OBJECT_NAMES).difference(_KNOWN_BEFORE_AN_ORDER)
     return any(reference.path[0] in later for reference in references_in(template))

@@ -9,8 +9,7 @@ from infrastructure.variables import as_answer, as_sent
 from terraform_ops.input_settings import Input, apply_settings, asked_variables, variable_parameter
 from tfengine.environment import VARIABLE_PREFIX
 from tfengine.module import Module, Variable
-from variable_maps.references import parameters_in
-from variable_maps.rendering import whole_expression
+from variable_maps.references import only_parameter, parameters_in
 
 _TYPES: dict[str, str] = {"number": Parameter.Type.DEC, "bool": Parameter.Type.BOOL}
 
@@ -57,7 +56,7 @@ def secret_feeds(
         secret.update(
             name
             for name in parameters_in(template)
-            if name not in defined or (_only_name(template) == name and not defined[name].options)
+            if name not in defined or (only_parameter(template) == name and not defined[name].options)
         )
     return secret
 
@@ -101,11 +100,6 @@ def _collection_type(variable: Variable | None) -> str:
 def _fed_whole(variable_map: dict[str, Any], module: Module) -> dict[str, Variable]:
     """By parameter name, the first variable whose whole value it is."""
     return {
-        _only_name(variable_map.get(VARIABLE_PREFIX + variable.name)): variable
+        only_parameter(variable_map.get(VARIABLE_PREFIX + variable.name)): variable
         for variable in reversed(module.variables.values())
     }
-
-
-def _only_name(template: Any) -> str:
-    expression = whole_expression(template) if isinstance(template, str) else None
-    return expression.token.strip() if expression else ""

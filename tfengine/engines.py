@@ -26,6 +26,10 @@ class Engine:
         return self.path.name
 
 
+def is_opentofu(engine_name: str) -> bool:
+    return "tofu" in engine_name
+
+
 def installed_engines(directory: Path) -> list[str]:
     """File names, newest version first. The link to the default is not an engine of its own."""
     names = [

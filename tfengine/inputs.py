@@ -1,18 +1,22 @@
 """Turn a rendered variable map into an environment from which Terraform reads the same values."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from tfengine.environment import VARIABLE_PREFIX, check_key
 from tfengine.errors import InputError
 from tfengine.generated import hcl_literal
-from tfengine.module import Module, Variable, parse_hcl
+from tfengine.module import Module, Variable, literal_of, parse_hcl
 
 # Linux refuses to start a program with a longer NAME=value.
 _LARGEST_ENTRY = 131_071
 # All entries together share one limit with the arguments, usually 2 MiB.
 _LARGEST_ENVIRONMENT = 1_000_000
+# Our HCL parser needs about a second for this much, which is long enough for a request to wait.
+LONGEST_TYPED_HCL = 30_000
 
 
 @dataclass
@@ -29,7 +33,8 @@ def encode_inputs(values: dict[str, Any], module: Module) -> Inputs:
         variable = _variable_for(key, module)
         if variable is None and value is None:
             continue
-        value = as_meant(value, variable)
+        if variable and variable.type == "any" and spells_collection(value, variable):
+            value = parse_collection(value, variable)
         text = _for_environment(value, variable)
         size = len(f"{key}={text}".encode())
         fits = value is not None and "\0" not in text and size <= min(_LARGEST_ENTRY, room)
@@ -45,7 +50,9 @@ def encode_inputs(values: dict[str, Any], module: Module) -> Inputs:
 
 
 def is_collection(value: Any) -> bool:
-    """Whether it is a list or an object, or the JSON or HCL of one."""
+    """Whether it is a list or an object, or the JSON or HCL of one. A long text is left to the plan."""
+    if isinstance(value, str) and len(value) > LONGEST_TYPED_HCL:
+        return True
     try:
         parsed = parse_collection(value, Variable("")) if isinstance(value, str) else value
     except (InputError, RecursionError):
@@ -64,12 +71,12 @@ def _variable_for(key: str, module: Module) -> Variable | None:
     return module.variables.get(name, Variable(name))
 
 
-def as_meant(value: Any, variable: Variable | None) -> Any:
+def spells_collection(value: Any, variable: Variable) -> bool:
     """Modules declare a list or an object as `any`, and only its default tells. People type it as text."""
-    is_loose = variable and variable.type == "any" and variable.defaults_to_collection
-    if variable and is_loose and isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        return parse_collection(value, variable)
-    return value
+    if not isinstance(value, str):
+        return False
+    is_loose = variable.type == "any" and variable.defaults_to_collection
+    return variable.is_collection or (is_loose and value.lstrip().startswith(("[", "{")))
 
 
 def _for_environment(value: Any, variable: Variable | None) -> str:
@@ -109,11 +116,22 @@ def _for_file(value: Any, variable: Variable) -> Any:
     return parse_collection(value, variable) if isinstance(value, str) else value
 
 
-def parse_collection(text: str, variable: Variable) -> Any:
+def exact_float(text: str) -> float:
+    """Terraform keeps far more digits than a float does, so rounding would change the value."""
+    number = float(text)
+    with suppress(InvalidOperation):  # Its exponent is too long.
+        if Decimal(repr(number)) == Decimal(text):
+            return number
+    raise InputError("Give at most 15 significant digits.")
+
+
+def parse_collection(text: str, variable: Variable, *, longest_hcl: int | None = None) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=exact_float)
     except ValueError:
         pass
+    if longest_hcl and len(text) > longest_hcl:
+        raise InputError(f"Give it as JSON. HCL can be at most {longest_hcl:,} characters.")
     try:
         (value,) = parse_hcl(f"value = {text.strip()}").values()
     except ValueError:
@@ -121,4 +139,9 @@ def parse_collection(text: str, variable: Variable) -> Any:
         raise InputError(
             f"The value for {variable.name} must be JSON or HCL of type {variable.type}."
         ) from None
-    return value
+    try:
+        return literal_of(value)
+    except ValueError:
+        raise InputError(
+            f"The value for {variable.name} holds an expression. Give its result, and write ${{ as $${{."
+        ) from None

@@ -10,8 +10,7 @@ from typing import Any
 from tfengine.variable_types import Type, parse_type, unescape_template
 
 LARGEST_PARSED = 5_000_000
-_HCL_SUFFIXES = (".tf", ".tofu")
-_JSON_SUFFIXES = (".tf.json", ".tofu.json")
+_CODE_FILE = re.compile(r"(?P<stem>[^.].*)\.(?P<dialect>tf|tofu)(?P<json>\.json)?")
 _SIMPLE_TYPES = ("", "string", "number", "bool", "any")
 _EXPONENT = re.compile(r"\$\{(-?\d+(?:\.\d+)?[eE][+-]?\d\d?)\}")
 
@@ -81,25 +80,21 @@ class Module:
         return cls(**rest | {"variables": variables, "outputs": outputs})
 
 
-def read_module(directory: Path) -> Module:
+def read_module(directory: Path, *, is_opentofu: bool = True) -> Module:
     """Terraform has the last word on syntax, so a file that we cannot parse is only noted."""
     declared: dict[str, dict[str, dict[str, Any]]] = {"variable": {}, "output": {}}
     rules: dict[str, list[Rule]] = {}
     tfvars: set[str] = set()
     backend = ""
     unreadable = []
-    # Override files are merged into the others, so they come last.
-    for path in sorted(directory.iterdir(), key=lambda path: (is_override(path.name), path.name)):
-        is_code = path.name.endswith(_HCL_SUFFIXES + _JSON_SUFFIXES) and not path.name.startswith(".")
-        if not path.is_file() or not (is_code or _is_automatic_tfvars(path.name)):
-            continue
+    for path in _files_read(directory, is_opentofu=is_opentofu):
         try:
             body, found_rules = _read(path)
         except (ValueError, RecursionError):
             unreadable.append(path.name)
             continue
-        if not is_code:
-            tfvars.update(body)
+        if _is_automatic_tfvars(path.name):
+            tfvars.update(filter(_is_storable, (name for part in _objects(body) for name in part)))
             continue
         rules |= found_rules
         for kind, known in declared.items():
@@ -127,6 +122,17 @@ def is_override(name: str) -> bool:
     return f"_{name.partition('.')[0]}".endswith("_override")
 
 
+def _files_read(directory: Path, *, is_opentofu: bool) -> list[Path]:
+    """OpenTofu reads main.tofu in place of main.tf, and Terraform ignores it."""
+    names = {path.name for path in directory.iterdir() if path.is_file()}
+    code = [found for name in names if (found := _CODE_FILE.fullmatch(name))]
+    tofu = [found for found in code if found["dialect"] == "tofu"]
+    ignored = {found.expand(r"\g<stem>.tf\g<json>") if is_opentofu else found[0] for found in tofu}
+    read = {*(found[0] for found in code), *filter(_is_automatic_tfvars, names)} - ignored
+    # Override files are merged into the others, so they come last.
+    return [directory / name for name in sorted(read, key=lambda name: (is_override(name), name))]
+
+
 def _read(path: Path) -> tuple[Any, dict[str, list[Rule]]]:
     if path.stat().st_size > LARGEST_PARSED:
         raise ValueError("Parsing it would hold a worker for minutes.")
@@ -134,6 +140,8 @@ def _read(path: Path) -> tuple[Any, dict[str, list[Rule]]]:
     if path.suffix != ".json":
         return _parse(text)
     body, rules = json.loads(text), {}
+    if not isinstance(body, dict | list):
+        raise ValueError("It holds no object.")
     for name, settings in _labelled(body, "variable"):
         if blocks := _blocks(settings, "validation"):
             rules[name] = [_json_rule(block) for block in blocks]
@@ -202,9 +210,12 @@ def _is_automatic_tfvars(name: str) -> bool:
 
 
 def _blocks(body: Any, kind: str) -> list[dict[str, Any]]:
-    """JSON syntax allows one object where HCL always gives a list."""
-    found = body.get(kind, []) if isinstance(body, dict) else []
-    return [block for block in (found if isinstance(found, list) else [found]) if isinstance(block, dict)]
+    return [block for part in _objects(body) for block in _objects(part.get(kind))]
+
+
+def _objects(found: Any) -> list[dict[str, Any]]:
+    """JSON syntax allows one object or a list of them, at every level."""
+    return [one for one in (found if isinstance(found, list) else [found]) if isinstance(one, dict)]
 
 
 def _labelled(body: Any, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -217,16 +228,16 @@ def _labelled(body: Any, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
 def _variable(name: str, settings: dict[str, Any], rules: list[Rule]) -> Variable:
     written, default, is_known = settings.get("default"), None, "default" in settings
     try:
-        default = _literal(written)
+        default = literal_of(written)
     except ValueError:
         is_known = False
     is_collection = isinstance(default, list | dict) or isinstance(written, list | dict)
     # What a module declares is stored in the clear, and shown on forms.
-    if _is_sensitive(settings) and default not in (None, "", [], {}):
+    if (_is_sensitive(settings) and default not in (None, "", [], {})) or not _is_storable(default):
         default, is_known = None, False
     return Variable(
         name=name,
-        type=_expression(settings.get("type", "")),
+        type=_storable_text(_expression(settings.get("type", ""))),
         required="default" not in settings,
         sensitive=_is_sensitive(settings),
         description=_description(settings),
@@ -234,18 +245,18 @@ def _variable(name: str, settings: dict[str, Any], rules: list[Rule]) -> Variabl
         default=default,
         has_known_default=is_known,
         nullable=settings.get("nullable") not in (False, "false"),
-        rules=rules,
+        rules=[rule for rule in rules if _is_storable(asdict(rule))],
     )
 
 
-def _literal(value: Any) -> Any:
+def literal_of(value: Any) -> Any:
     """The parser leaves expressions as `${...}`, for which this raises ValueError."""
     if isinstance(value, _Exact):
         return value.value
     if isinstance(value, dict):
-        return {_literal(str(key)): _literal(item) for key, item in value.items()}
+        return {literal_of(str(key)): literal_of(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_literal(item) for item in value]
+        return [literal_of(item) for item in value]
     if not isinstance(value, str):
         return value
     return float(number[1]) if (number := _EXPONENT.fullmatch(value)) else unescape_template(value)
@@ -256,4 +267,18 @@ def _is_sensitive(settings: dict[str, Any]) -> bool:
 
 
 def _description(settings: dict[str, Any]) -> str:
-    return str(settings.get("description") or "").strip().replace("$${", "${")
+    text = _storable_text(str(settings.get("description") or ""))
+    return text.strip().replace("$${", "${").replace("%%{", "%{")
+
+
+def _is_storable(value: Any) -> bool:
+    """PostgreSQL's JSON has no NUL, no infinity and no half of a surrogate pair."""
+    try:
+        spelt = json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
+    except ValueError:
+        return False
+    return rb"\u0000" not in spelt.replace(rb"\\", b"")
+
+
+def _storable_text(text: str) -> str:
+    return re.sub("[\0\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)

@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass
 
 from tfengine.diagnostics import errors_in
-from tfengine.engines import Engine
+from tfengine.engines import Engine, is_opentofu
 from tfengine.errors import SourceError
 from tfengine.generated import last_sorting_path, render
 from tfengine.module import Module, read_module
@@ -32,7 +32,7 @@ class Prepared:
 def prepare(snapshot: bytes, engine: Engine, workspace: Workspace, *, offline: bool) -> Prepared:
     try:
         workspace.create(snapshot, [])
-        module = read_module(workspace.module_directory)
+        module = read_module(workspace.module_directory, is_opentofu=is_opentofu(engine.name))
         state_path = workspace.relative(workspace.state_file)
         override = last_sorting_path(workspace.module_directory, "_override.tf")
         override.write_text(render("override.tf.j2", state_path=state_path))

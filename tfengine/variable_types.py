@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -93,9 +94,10 @@ def _converted(type_: Type, value: Any) -> Any:
         return json.dumps(value)
     if type_.kind == "bool" and value in ("true", "false"):
         return value == "true"
-    if type_.kind == "number" and isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value):
+    if type_.kind == "number" and isinstance(value, str) and re.fullmatch(r"-?\d{1,300}(\.\d+)?", value):
         value = float(value) if "." in value else int(value)
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    # Through its digits, since int(1e23) ends in 1611392.
+    return int(Decimal(repr(value))) if isinstance(value, float) and value.is_integer() else value
 
 
 def unescape_template(text: str) -> str:

@@ -12,6 +12,7 @@ from django.template.base import Lexer, TokenType
 
 from accounts.models import Group
 from infrastructure.models import Environment, Parameter
+from infrastructure.values import DEEPEST_VALUE, depth_of
 from tfengine.environment import check_key
 from tfengine.errors import InputError
 from tfengine.masking import strings_in
@@ -20,7 +21,6 @@ from variable_maps.library import FILTERS, TAGS
 from variable_maps.references import outputs_in, reads_secret, references_in
 
 LARGEST_MAP = 1_000_000
-_DEEPEST = 32
 # Django takes half a tag for plain text. A bare }} is not one: nested JSON ends like that.
 _HALF_A_TAG = re.compile(r"\{\{|\{%|(?<![$%])\{ *[\w.]+ *\}\}")
 
@@ -88,19 +88,11 @@ def _place(text: str, key: str) -> str:
     return f"Line {line}, column {column}: "
 
 
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [item for item in level if isinstance(item, dict | list)]:
-        level = [inner for item in level for inner in (item.values() if isinstance(item, dict) else item)]
-        depth += 1
-    return depth
-
-
 def _problems(variable_map: Any) -> list[tuple[str, str]]:
     if not isinstance(variable_map, dict):
         return [("", 'A map is a JSON object, such as {"TF_VAR_size": "{{ size }}"}.')]
-    if _depth(variable_map) > _DEEPEST:
-        return [("", f"A map can be nested at most {_DEEPEST} deep.")]
+    if depth_of(variable_map) > DEEPEST_VALUE:
+        return [("", f"A map can be nested at most {DEEPEST_VALUE} deep.")]
     checker, problems = _Checker(), []
     for key, value in variable_map.items():
         try:

@@ -9,7 +9,7 @@ from django.template.defaulttags import FirstOfNode, ForNode, IfNode, WithNode
 
 from tfengine.masking import strings_in
 from variable_maps.context import OBJECT_NAMES
-from variable_maps.rendering import compile_template
+from variable_maps.rendering import compile_template, whole_expression
 
 _BUILT_IN = frozenset({"True", "False", "None", "forloop"})
 _SECRET_ATTRIBUTES = frozenset({"servicepasswd", "password", "secret"})
@@ -42,6 +42,12 @@ def parameters_in(value: Any) -> dict[str, bool]:
         if (name := reference.path[0]) not in OBJECT_NAMES:
             names[name] = names.get(name, True) and reference.is_optional
     return names
+
+
+def only_parameter(template: Any) -> str:
+    """The name, where a template is exactly one {{ parameter }}. Otherwise empty."""
+    expression = whole_expression(template)
+    return expression.token if expression and expression.token in parameters_in(template) else ""
 
 
 def outputs_in(value: Any) -> list[tuple[str, str]]:

@@ -39,9 +39,9 @@ def _compile_for_text(text: str) -> Template:
     return template
 
 
-def whole_expression(text: str) -> Any:
+def whole_expression(template: Any) -> Any:
     """The expression of a text that is exactly one {{ ... }}, else None."""
-    nodes = compile_template(text).nodelist
+    nodes = compile_template(template).nodelist if isinstance(template, str) else []
     return nodes[0].filter_expression if len(nodes) == 1 and isinstance(nodes[0], VariableNode) else None
 
 
@@ -58,9 +58,16 @@ def render_map(variable_map: dict[str, Any], context: dict[str, Any]) -> dict[st
             result = _render(value, scope)
         except RenderError as error:
             raise RenderError(f"{key}: {error}") from None
-        if not (isinstance(value, str) and whole_expression(value) and is_blank(result)):
+        expression = whole_expression(value)
+        if not (expression and is_blank(result)) or _is_empty_output(expression, scope):
             rendered[key] = result
     return rendered
+
+
+def _is_empty_output(expression: Any, context: Context) -> bool:
+    """An output of "" is a value, where a blank parameter is one that nobody gave."""
+    is_output = expression.token.startswith("outputs.")
+    return is_output and expression.resolve(context, ignore_failures=True) == ""
 
 
 def _context(values: dict[str, Any]) -> Context:

@@ -113,7 +113,7 @@ def _can_be_left_out(key: str, template: Any, module: Module) -> bool:
     if variable is None:
         return True
     has_default = not variable.required or variable.name in module.tfvars
-    return has_default and isinstance(template, str) and whole_expression(template) is not None
+    return has_default and whole_expression(template) is not None
 
 
 def _uses(template: Any) -> Iterator[tuple[str, str, bool]]:

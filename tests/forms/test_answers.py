@@ -110,7 +110,7 @@ def test_every_misfit_is_named_by_its_place(declare, shop):
             "name: This is required.",
             "ports > http: Give a number, such as 1.5.",
         ],
-        "names": ["Give a list or an object, or the JSON or HCL of one."],
+        "names": ["The value for names must be JSON or HCL of type list."],
         "firm": ["This cannot be null."],
     }
 
