@@ -26,3 +26,8 @@ def only_option(parameter: Parameter) -> Any:
     if len(parameter.options) != 1:
         return None
     return parameter.options if parameter.allow_multiple else parameter.options[0]
+
+
+def own_value(parameter: Parameter) -> Any:
+    """What applies where nothing presets it and nobody answers."""
+    return parameter.default if (option := only_option(parameter)) is None else option

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 
 from accounts.models import Group
 from catalog.models import ServiceBlueprint
-from catalog.presets import only_option
+from catalog.presets import own_value
 from orders.questions import ItemQuestions, OrderQuestions, Question, order_questions
 
 Errors = dict[str, list[str]]
@@ -28,7 +28,7 @@ class OrderAnswers:
     def values(self, part: ItemQuestions) -> dict[str, Any]:
         """All that an item gets, answered or not."""
         own = {
-            parameter.name: parameter.default if only_option(parameter) is None else only_option(parameter)
+            parameter.name: own_value(parameter)
             for parameter in (*part.wanted, *self.asked.shared_parameters)
         }
         return own | part.presets | self.shared | self.by_item[part.item.key]

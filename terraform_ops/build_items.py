@@ -21,7 +21,7 @@ from terraform_ops.publishing import Item, prepare_in_background
 from tfengine.errors import EngineError, SourceError
 from tfengine.sources import Limits, ZipSource, fetch
 from tfengine.sources.limits import Budget
-from variable_maps.models import VariableMap, merge_maps
+from variable_maps.models import VariableMap
 
 Kind = Item.SourceKind
 # The fields that locate each kind of source. The first is required.
@@ -115,8 +115,7 @@ def _check(item: Item, variable_maps: list[VariableMap] | None, *, has_upload: b
     if siblings.filter(name=item.name).exists():
         raise ValidationError({"name": "This blueprint already has a build item of this name."})
     item.full_clean()
-    maps = item.ordered_maps() if variable_maps is None and item.pk else variable_maps or []
-    merged, _ = merge_maps([*((one.name, one.map) for one in maps), ("", item.local_variable_map)])
+    merged, _ = item.merged_map(variable_maps if item.pk else variable_maps or [])
     if problems := reference_problems(item, merged):
         raise ValidationError({"local_variable_map": problems})
     try:

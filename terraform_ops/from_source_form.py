@@ -20,7 +20,6 @@ from terraform_ops.publishing import Item
 from tfengine.errors import SourceError
 from tfengine.module import Module
 from variable_maps.forms import OrderedMapsField
-from variable_maps.models import merge_maps
 
 _FROM_GIT = {"kind": (Kind.GIT_URL.value,)}
 _SOURCE_FIELDS = ("kind", "url", "ref", "connection", "upload", "subdirectory", "variable_maps")
@@ -115,7 +114,7 @@ class FromSourceForm(WorkflowForm):
             for name, messages in error.message_dict.items():
                 self.add_error("upload" if name == "uploaded_zip" else name, ValidationError(messages))
             return
-        _, origins = merge_maps([(one.name, one.map) for one in self.cleaned_data["variable_maps"]])
+        _, origins = self.item.merged_map(self.cleaned_data["variable_maps"])
         inputs.use(self.module, origins)
         self.fields["name"].widget.attrs["placeholder"] = self._source_name()
         if "inputs" not in self.errors:

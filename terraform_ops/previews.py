@@ -5,18 +5,16 @@ from types import SimpleNamespace
 from typing import Any
 
 from accounts.models import Group, UserProfile
-from catalog.presets import only_option, preset_values
+from catalog.presets import only_option, own_value, preset_values
 from infrastructure.models import Environment, Parameter
-from terraform_ops.deployments import CREDENTIAL_KEY
-from terraform_ops.models.items import LOCAL_MAP
 from terraform_ops.publishing import Item
+from terraform_ops.run_inputs import is_secret_key
 from terraform_ops.secrecy import sensitive_names
 from terraform_ops.wanted import wanted_parameters
-from tfengine.environment import VARIABLE_PREFIX
 from tfengine.masking import SENSITIVE
 from tfengine.module import Module
 from variable_maps.context import build_context, with_handler
-from variable_maps.models import VariableMap, merge_maps
+from variable_maps.models import VariableMap
 from variable_maps.references import outputs_in, parameters_in, reads_secret
 from variable_maps.rendering import RenderError, render_map
 
@@ -45,7 +43,7 @@ def preview_maps(
     item: Item | None = None,
 ) -> Preview:
     """One map, an item's maps, or an item's maps with `variable_map` as it is now, saved or not."""
-    merged, origins = merge_maps(_layers(variable_map, item))
+    merged, origins = (item or Item()).merged_map(_shared_maps(variable_map, item))
     module = item.module if item else Module()
     wanted = wanted_parameters(merged, "", module, item.inputs if item else [])
     presets = preset_values(item, group, environment) if item else group.parameters | environment.parameters
@@ -70,28 +68,21 @@ def preview_maps(
     return Preview(rows, [name for name in parameters_in(merged) if is_open[name] and name not in presets])
 
 
-def _layers(edited: VariableMap | None, item: Item | None) -> list[tuple[str, dict[str, Any]]]:
+def _shared_maps(edited: VariableMap | None, item: Item | None) -> list[VariableMap]:
     maps = item.ordered_maps() if item else []
     if edited is not None:
         maps = [edited if found == edited else found for found in maps] if edited in maps else [*maps, edited]
-    local = [(LOCAL_MAP, item.local_variable_map)] if item else []
-    return [(found.name, found.map) for found in maps] + local
+    return maps
 
 
 def _stand_in(parameter: Parameter) -> Any:
-    known = (value for value in (only_option(parameter), parameter.default) if value is not None)
-    return next(known, [f"<{parameter.name}>"] if parameter.allow_multiple else f"<{parameter.name}>")
+    if (value := own_value(parameter)) is not None:
+        return value
+    return [f"<{parameter.name}>"] if parameter.allow_multiple else f"<{parameter.name}>"
 
 
 def _not_made_yet(name: str) -> SimpleNamespace:
     return SimpleNamespace(**{field: f"<{name}.{field}>" for field in ("id", "global_id", "name")})
-
-
-def is_secret_key(key: str, module: Module) -> bool:
-    if not key.startswith(VARIABLE_PREFIX):
-        return bool(CREDENTIAL_KEY.search(key))
-    variable = module.variables.get(key.removeprefix(VARIABLE_PREFIX))
-    return variable is not None and variable.sensitive
 
 
 def _row(key: str, origin: str, template: Any, context: dict[str, Any], is_secret: bool) -> PreviewRow:

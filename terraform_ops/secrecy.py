@@ -3,7 +3,6 @@
 from infrastructure.models import Parameter
 from terraform_ops.models import TerraformOperationBlueprintItem
 from terraform_ops.wanted import secret_feeds
-from variable_maps.models import merge_maps
 
 
 def sensitive_names() -> set[str]:
@@ -12,8 +11,7 @@ def sensitive_names() -> set[str]:
     defined = {parameter.name: parameter for parameter in Parameter.objects.only("name", "options")}
     names: set[str] = set()
     for item in items.prefetch_related("prepared", "map_links__variable_map"):
-        # From what was prefetched: `merged_map` would make a query for each item.
-        layers = [*(link.variable_map.map for link in item.map_links.all()), item.local_variable_map]
-        merged, _ = merge_maps([("", layer) for layer in layers])
+        # From what was prefetched: `ordered_maps` would make a query for each item.
+        merged, _ = item.merged_map([link.variable_map for link in item.map_links.all()])
         names |= secret_feeds(merged, item.module, item.inputs, defined)
     return names

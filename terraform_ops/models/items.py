@@ -130,10 +130,10 @@ class TerraformOperationBlueprintItem(GenericJobServiceItem):
             for variable_map in maps:
                 self.map_links.create(variable_map=variable_map)
 
-    def merged_map(self) -> tuple[dict[str, Any], dict[str, str]]:
-        """The map, and the name of the map that each key came from."""
-        shared = [(variable_map.name, variable_map.map) for variable_map in self.ordered_maps()]
-        return merge_maps([*shared, (LOCAL_MAP, self.local_variable_map)])
+    def merged_map(self, shared: list[VariableMap] | None = None) -> tuple[dict[str, Any], dict[str, str]]:
+        """The map, and the name of the map that each key came from. `shared` stands in for the saved list."""
+        layers = [(one.name, one.map) for one in (self.ordered_maps() if shared is None else shared)]
+        return merge_maps([*layers, (LOCAL_MAP, self.local_variable_map)])
 
     def obstacles(self) -> list[str]:
         found = super().obstacles()

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from accounts.models import Group, Role, UserProfile
 from catalog.models import ServiceBlueprint
-from catalog.presets import only_option, preset_values
+from catalog.presets import own_value, preset_values
 from common.errors import Refused
 from common.models import AuditEvent, SiteSettings
 from infrastructure.models import Environment
@@ -146,7 +146,7 @@ def _pin(given: ItemState, prepared: PreparedSource, resource: Resource, state: 
     item, environment, group = given.item, given.environment, resource.group
     variable_map = completed_map(item.merged_map()[0], prepared.module, item.inputs)
     wanted = parameters_of(variable_map, prepared.module)
-    defaults = {one.name: one.default if only_option(one) is None else only_option(one) for one in wanted}
+    defaults = {one.name: own_value(one) for one in wanted}
     deployment = new_deployment(
         item, resource, environment, defaults | preset_values(item, group, environment)
     )

@@ -11,9 +11,9 @@ from common.errors import Refused
 from infrastructure.models import Parameter
 from infrastructure.values import clean_value, undefined_parameter
 from resources.attributes import secret_among
-from terraform_ops.deployments import render_inputs
 from terraform_ops.input_settings import Input, asked_variables
 from terraform_ops.models import Deployment, TerraformOperationBlueprintItem
+from terraform_ops.run_inputs import render_inputs
 from terraform_ops.wanted import wanted_parameters
 from tfengine.environment import VARIABLE_PREFIX
 from tfengine.masking import Redactor, strings_in

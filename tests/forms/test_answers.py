@@ -4,8 +4,8 @@ from infrastructure.models import Parameter
 from jobs.log import read_log
 from jobs.models import Job
 from terraform_ops.day2.changing import UPDATE
-from terraform_ops.deployments import render_inputs
 from terraform_ops.models import Deployment
+from terraform_ops.run_inputs import render_inputs
 from terraform_ops.secrecy import sensitive_names
 from tests.forms.steps import refusal, sent, variables
 from tests.helpers import fresh, outputs_of, work

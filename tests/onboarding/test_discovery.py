@@ -8,8 +8,8 @@ from common.errors import Refused
 from infrastructure.models import Environment, Parameter
 from orders.models import Order
 from resources.models import Resource, Server
-from terraform_ops.deployments import render_inputs
 from terraform_ops.models import Deployment, StateVersion
+from terraform_ops.run_inputs import render_inputs
 from tests.helpers import ECHO, fresh
 from tests.states import block, discover, state_of, top_resource
 from tfengine.states import State
