@@ -31,7 +31,7 @@ class Deployment(GlobalIdModel):
     order_item = models.OneToOneField(
         OrderItem, null=True, on_delete=models.PROTECT, related_name="deployment"
     )
-    parent = models.ForeignKey(Resource, null=True, on_delete=models.PROTECT, related_name="deployments")
+    parent = models.ForeignKey(Resource, on_delete=models.PROTECT, related_name="deployments")
     # The sub-resource, made when the item's turn comes.
     resource = models.OneToOneField(Resource, null=True, on_delete=models.PROTECT, related_name="deployment")
     name = models.CharField(max_length=500)  # "State for <item> from <blueprint>"
