@@ -1,9 +1,11 @@
 """A fixed cast and a real engine. Jobs run in the test's own process when it calls `work()`."""
 
 import gc
+from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
 from hypothesis import settings as hypothesis_settings
 
@@ -13,6 +15,7 @@ from terraform_ops.engines import set_default_engine
 from tests.helpers import PASSWORD, Shop
 from tests.tools import ENGINE, equip
 from tfengine import engines
+from variable_maps.models import VariableMap
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -50,6 +53,8 @@ def home(settings, tmp_path):
 @pytest.fixture
 def cast(db):
     """Everyone is in Platform, but for the outsider, and the admin of the instance, who is in no group."""
+    if not VariableMap.objects.exists():  # A test with real transactions empties every table as it ends.
+        import_module("variable_maps.migrations.0001_initial").add_shipped_maps(apps, None)
     group, other_group = Group.objects.create(name="Platform"), Group.objects.create(name="Finance")
     environment = Environment.objects.create(name="dev")
     environment.groups.add(group)
