@@ -37,8 +37,7 @@ def catalog(request: HttpRequest) -> HttpResponse:
     blueprints = ServiceBlueprint.objects.visible_to(profile).with_items().order_by("status", "name")
     context = listing(request, blueprints, BlueprintFilters, size=24)
     may_order = Group.objects.ordering_for(profile).exists()
-    steps = first_steps() if profile.is_admin else []
-    return render(request, "catalog/list.html", {**context, "may_order": may_order, "steps": steps})
+    return render(request, "catalog/list.html", {**context, "may_order": may_order})
 
 
 def overview(request: HttpRequest, global_id: str) -> HttpResponse:
