@@ -7,7 +7,6 @@ from django.shortcuts import get_object_or_404, render
 
 from accounts.access import profile_of
 from accounts.models import Group
-from catalog.first_steps import first_steps
 from catalog.models import ServiceBlueprint
 from common.listing import SearchFilterSet, listing
 
