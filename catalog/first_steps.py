@@ -34,8 +34,8 @@ def first_steps() -> list[Step]:
         ),
         Step(
             "Publish a blueprint",
-            "Point it at Terraform code in a zip file, a git repository or a directory.",
-            reverse("new-blueprint"),
+            "Point it at Terraform code in a git repository or a zip file, and tick what people are asked.",
+            reverse("new-from-source"),
             ServiceBlueprint.objects.exists(),
         ),
     ]
