@@ -20,7 +20,7 @@ class Migration(migrations.Migration):
         ('jobs', '0001_initial'),
         ('orders', '0001_initial'),
         ('resources', '0001_initial'),
-        ('variable_maps', '0002_shipped_maps'),
+        ('variable_maps', '0001_initial'),
     ]
 
     operations = [
