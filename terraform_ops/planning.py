@@ -7,13 +7,13 @@ from functools import cached_property
 from jobs.claims import Claim
 from jobs.log import append_log, start_phase
 from terraform_ops.chaining import current_outputs
-from terraform_ops.deployments import render_inputs
 from terraform_ops.engines import engine_named, workspace_named
 from terraform_ops.fitting import fit_to_state
 from terraform_ops.following import Follower
 from terraform_ops.leftovers import clear_leftovers
 from terraform_ops.models import Proposal, Run
 from terraform_ops.publishing import ensure_prepared, fetch_and_prepare, record_published
+from terraform_ops.run_inputs import render_inputs
 from tfengine.diagnostics import errors_in
 from tfengine.engines import Engine
 from tfengine.errors import EngineError, TerraformError
