@@ -17,8 +17,9 @@ from orders.questions import ItemQuestions, Question, questions_of
 from resources.models import Resource
 from terraform_ops.day2.differences import differences
 from terraform_ops.day2.moving import take_item
-from terraform_ops.deployments import names_read_by, render_inputs, set_values, values_of
+from terraform_ops.deployments import names_read_by, set_values, values_of
 from terraform_ops.models import Deployment, Proposal
+from terraform_ops.run_inputs import render_inputs
 from terraform_ops.validating import by_parameter, variable_errors
 from terraform_ops.wanted import wanted_parameters
 from tfengine.environment import VARIABLE_PREFIX
