@@ -9,7 +9,7 @@ from typing import Any
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.utils.crypto import salted_hmac
 
-from catalog.presets import only_option, preset_values
+from catalog.presets import own_value, preset_values
 from common.errors import Refused
 from infrastructure.models import Environment, Parameter
 from orders.answers import Errors, read_answers
