@@ -158,10 +158,7 @@ class Draft:
         ]
 
     def _fill(self, part: Part, answers: dict[str, Any]) -> None:
-        own = {
-            name: one.default if only_option(one) is None else only_option(one)
-            for name, one in part.wanted.items()
-        }
+        own = {name: own_value(one) for name, one in part.wanted.items()}
         presets = {name: value for name, value in part.asked.presets.items() if name in part.wanted}
         values = own | presets | part.current | answers
         answered = {name for name, value in answers.items() if value != part.current.get(name)}
