@@ -8,8 +8,7 @@ from terraform_ops.deployments import item_pins, new_deployment, values_of
 from terraform_ops.input_settings import asked_variables
 from terraform_ops.models import Deployment
 from tfengine.environment import VARIABLE_PREFIX
-from variable_maps.references import parameters_in
-from variable_maps.rendering import whole_expression
+from variable_maps.references import only_parameter
 
 
 def take_item(deployment: Deployment, parent: Resource) -> dict[str, Any]:
@@ -20,17 +19,11 @@ def take_item(deployment: Deployment, parent: Resource) -> dict[str, Any]:
     _add_new_attributes(deployment, parent)
     for asked in asked_variables(deployment.variable_map, deployment.prepared.module, deployment.inputs):
         # A map passed a parameter straight to this variable, as the map of an onboarded deployment does.
-        if (feeder := _only_parameter(old_map.get(VARIABLE_PREFIX + asked["name"]))) in values:
+        if (feeder := only_parameter(old_map.get(VARIABLE_PREFIX + asked["name"]))) in values:
             values[asked["name"]] = values[feeder]
             if feeder in deployment.secret_names:
                 deployment.secret_names.append(asked["name"])
     return values
-
-
-def _only_parameter(template: Any) -> str:
-    expression = whole_expression(template) if isinstance(template, str) else None
-    name = expression.token.strip() if expression else ""
-    return name if name in parameters_in(template) else ""
 
 
 def _add_new_attributes(deployment: Deployment, parent: Resource) -> None:
