@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.utils import timezone
@@ -87,10 +87,9 @@ class Follower:
         return self.workspace.process("destroy" if self.run.is_destroy else "apply")
 
     def _ticks(self, process: Process) -> Iterator[bool]:
-        # From the database, so that the limit holds across a change of worker.
-        started = self.run.job.phases.values_list("started", flat=True).last() or timezone.now()
-        limit = started + timedelta(minutes=settings.RUN_MINUTES)
+        limit = None
         while not process.wait(POLL_SECONDS):
+            limit = limit or self._limit()
             self.is_overdue = timezone.now() > limit
             if self.claim.is_cancelled() or self.is_overdue:
                 process.stop()
@@ -98,6 +97,11 @@ class Follower:
                     process.kill()
             yield False
         yield True
+
+    def _limit(self) -> datetime:
+        """From the database, so that it holds across a change of worker."""
+        started = self.run.job.phases.values_list("started", flat=True).last() or timezone.now()
+        return started + timedelta(minutes=settings.RUN_MINUTES)
 
     def _record_events(self, data: bytes) -> None:
         run, events = self.run, read_events(data.decode(errors="replace"), self.redactor)

@@ -87,7 +87,9 @@ class Planner:
         prepared = deployment.prepared
         inputs = encode_inputs(values, prepared.module)
 
-        revision = f"commit {deployment.commit[:12]}" if deployment.commit else f"content {prepared.snapshot}"
+        revision = (
+            f"commit {deployment.commit[:12]}" if deployment.commit else f"content {deployment.revision[:12]}"
+        )
         lines = [f"Using {self.engine.name} on {revision}."]
         if values:
             lines.append(f"Setting {', '.join(values)}.")
@@ -106,13 +108,14 @@ class Planner:
 
     def _settle_source(self) -> None:
         deployment, item, pinned = self.deployment, self.deployment.item, self.deployment.prepared
+        engine = engine_named(deployment.engine)
         is_first_refresh = item.refresh_on_order and not deployment.was_applied
         if is_first_refresh or (self.proposal and self.proposal.refreshes_source):
             published = fetch_and_prepare(item.source(), item.subdirectory, deployment.engine, self.log)
             record_published(item, published)
             deployment.prepared, deployment.commit = published.prepared, published.commit
             deployment.revision = published.prepared.snapshot.digest
-        else:
+        elif (pinned.engine, pinned.engine_version) != (engine.name, engine.version):
             deployment.prepared = ensure_prepared(
                 pinned.snapshot, pinned.subdirectory, deployment.engine, self.log
             )

@@ -41,7 +41,7 @@ def store_state(
             data=data,
             is_provisional=is_provisional,
             reason=reason or (run.job.name if run else "Onboarded"),
-            author=author or (run.job.owner if run else None),
+            author_id=author.pk if author else run.job.owner_id if run else None,
         )
         if latest and latest.is_provisional:
             latest.delete()
