@@ -8,7 +8,7 @@ from tfengine.servers import SERVER_TYPES
 
 
 def has_server_quota(deployment: Deployment) -> bool:
-    return Group.objects.filter(pk=deployment.group_id, quota_servers__isnull=False).exists()
+    return deployment.group.quota_servers is not None
 
 
 def reserve_servers(run: Run) -> None:
