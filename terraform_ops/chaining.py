@@ -52,7 +52,7 @@ def _problem(slug: str, name: str, earlier: list[Item], everyone: list[Item]) ->
 
 def upstream_of(item: Item, variable_map: dict[str, Any]) -> dict[str, int]:
     slugs = {slug for slug, _ in outputs_in(variable_map)}
-    siblings = Item.objects.filter(blueprint=item.blueprint_id or 0) if slugs else []
+    siblings = list(Item.objects.filter(blueprint=item.blueprint_id or 0)) if slugs else []
     return {slug_of(one): one.pk for one in reversed(siblings) if slug_of(one) in slugs}
 
 

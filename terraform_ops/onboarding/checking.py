@@ -19,7 +19,13 @@ from jobs.models import Job, Status
 from resources.models import Lifecycle, Resource
 from terraform_ops.handlers import TerraformDeploy
 from terraform_ops.models import Deployment, Onboarding, Run
-from terraform_ops.onboarding.inputs import cleaned, missing_names, parameters_of, pin_values
+from terraform_ops.onboarding.inputs import (
+    check_input_limits,
+    cleaned,
+    missing_names,
+    parameters_of,
+    pin_values,
+)
 from terraform_ops.parsing import parse_state
 from terraform_ops.planning import Cancelled, Checker
 from tfengine.errors import TerraformError
@@ -74,6 +80,8 @@ def supply_values(part: Resource, given: dict[str, Any], by: UserProfile) -> Job
         if others := set(given) - {parameter.name for parameter in wanted}:
             raise Refused(f"These cannot be set here: {', '.join(sorted(others))}.")
         values = cleaned(given, wanted, is_limited=not by.is_admin)
+        if not by.is_admin:
+            check_input_limits(deployment, values)
         pin_values(deployment, values, State.parse(version.data))
         deployment.save(update_fields=["context", "secret_names", "inherited_names", "known_secrets"])
         Onboarding.objects.filter(deployment=deployment).update(missing=missing_names(deployment))

@@ -10,8 +10,9 @@ from django.core.exceptions import ValidationError
 from common.errors import Refused
 from infrastructure.models import Parameter
 from infrastructure.values import clean_value, undefined_parameter
+from infrastructure.variables import clean_variable
 from resources.attributes import secret_among
-from terraform_ops.input_settings import Input, asked_variables
+from terraform_ops.input_settings import Input, asked_variables, variable_parameter
 from terraform_ops.models import Deployment, TerraformOperationBlueprintItem
 from terraform_ops.run_inputs import render_inputs
 from terraform_ops.wanted import wanted_parameters
@@ -20,7 +21,7 @@ from tfengine.masking import Redactor, strings_in
 from tfengine.module import Module
 from tfengine.states import State
 from variable_maps.context import OBJECT_NAMES
-from variable_maps.references import references_in
+from variable_maps.references import only_parameter, references_in
 from variable_maps.rendering import RenderError, whole_expression
 
 _HOLDERS = ("group", "environment")
@@ -36,6 +37,28 @@ def completed_map(variable_map: dict[str, Any], module: Module, inputs: Sequence
 def _parameter_for(variable: str) -> str:
     is_readable = re.fullmatch(r"[A-Za-z]\w*", variable, re.ASCII) and variable not in OBJECT_NAMES
     return variable if is_readable else "tf_var_" + variable.replace("-", "_")
+
+
+def input_limits(deployment: Deployment) -> dict[str, tuple[Parameter, ...]]:
+    """By parameter, the restricted input that `completed_map` made it stand for. Its limits still hold."""
+    module, variable_map = deployment.prepared.module, deployment.variable_map
+    limits: dict[str, tuple[Parameter, ...]] = {
+        name: (variable_parameter(one, module),)
+        for one in deployment.inputs
+        if one["name"] in module.variables and (one.get("options") or one.get("pattern"))
+        if only_parameter(variable_map.get(VARIABLE_PREFIX + one["name"]))
+        == (name := _parameter_for(one["name"]))
+    }
+    return limits if limits and hasattr(deployment, "onboarding") else {}
+
+
+def check_input_limits(deployment: Deployment, values: dict[str, Any]) -> None:
+    for name, (limit,) in input_limits(deployment).items():
+        try:
+            if name in values:
+                clean_variable(limit, values[name])
+        except ValidationError as error:
+            raise Refused(f"{name}: {' '.join(error.messages)}") from error
 
 
 def parameters_of(variable_map: dict[str, Any], module: Module) -> list[Parameter]:
