@@ -1,6 +1,5 @@
 """Check the servers that a plan adds against its group's quota."""
 
-from accounts.models import Group
 from orders.quota import reserve
 from resources.models import Server
 from terraform_ops.models import Deployment, Run
