@@ -19,6 +19,7 @@ from terraform_ops.day2.differences import differences
 from terraform_ops.day2.moving import take_item
 from terraform_ops.deployments import names_read_by, set_values, values_of
 from terraform_ops.models import Deployment, Proposal
+from terraform_ops.onboarding.inputs import input_limits
 from terraform_ops.run_inputs import render_inputs
 from terraform_ops.validating import by_parameter, variable_errors
 from terraform_ops.wanted import wanted_parameters
