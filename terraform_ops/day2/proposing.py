@@ -67,8 +67,10 @@ class Draft:
             for question in questions_of(shared_rows, [part.asked for part in self.parts]).shared
         ]
         for part in self.parts:
+            limits = input_limits(part.proposed)
             part.asked.questions = [
-                _prefilled(one, part.current, self.secret) for one in part.asked.questions
+                _prefilled(replace(one, others=limits.get(one.name, ())), part.current, self.secret)
+                for one in part.asked.questions
             ]
 
     @property
