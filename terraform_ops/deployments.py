@@ -83,6 +83,7 @@ def pin_deployment(
 ) -> Deployment:
     order = order_item.order
     assert order.resource is not None
+    assert item.prepared is not None
     deployment = new_deployment(item, order.resource, order_item.environment, values, order)
     # The items may have been moved, or their sources changed, since the map was saved.
     if problems := reference_problems(item, deployment.variable_map):
