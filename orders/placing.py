@@ -53,7 +53,8 @@ def _create(order: Order, given: OrderAnswers) -> Order:
     values = {part.item.key: given.values(part) for part in asked.items}
 
     def shown(found: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in found.items() if name not in secret and value is not None}
+        public = {name: value for name, value in found.items() if name not in secret}
+        return {name: as_sent(value) for name, value in public.items() if value is not None}
 
     order.name, order.rate, order.parameters = f"Installation of {blueprint}", blueprint.rate, shown(shared)
     check_order(order.group, order.rate)
