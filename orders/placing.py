@@ -11,6 +11,7 @@ from catalog.models import ServiceBlueprint
 from common.errors import Refused
 from common.models import AuditEvent
 from infrastructure.models import Parameter
+from infrastructure.variables import as_sent
 from jobs.lifecycle import hold_job, start_job
 from notifications.events import Event, notify
 from orders.answers import ItemRequest, OrderAnswers, read_order
