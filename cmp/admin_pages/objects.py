@@ -33,7 +33,8 @@ def object_list(request: HttpRequest, slug: str) -> HttpResponse:
     kind = KINDS[slug]
     context = listing(request, kind.rows(), kind.filters)
     rows = [
-        (row, _url_of(kind, row), [cell(row) for cell in kind.columns.values()]) for row in context["page"]
+        (row, _url_of(kind, row), {column: cell(row) for column, cell in kind.columns.items()})
+        for row in context["page"]
     ]
     if slug == "role-mappings":
         context["sign_on"] = describe_sign_on(request)
