@@ -28,7 +28,6 @@ def index(request: HttpRequest) -> HttpResponse:
     kinds = [kind for kind in KINDS.values() if is_enabled or kind.slug != "variable-maps"]
     context = {
         "entries": [{"kind": kind, "section": kind.section, "count": kind.rows().count()} for kind in kinds],
-        "steps": first_steps(),
         "problems": engine_problems(),
     }
     return render(request, "admin/index.html", context)
