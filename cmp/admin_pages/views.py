@@ -11,7 +11,6 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from accounts.access import admin_required, profile_of
-from catalog.first_steps import first_steps
 from cmp.admin_pages.kinds import KINDS
 from common.forms import posted
 from common.models import SiteSettings
