@@ -17,7 +17,7 @@ class ResourceFilters(SearchFilterSet):
         choices=Lifecycle.choices, label="Status", empty_label="Not deleted"
     )
     has_drift = django_filters.TypedChoiceFilter(
-        choices=[("", "Any drift"), ("1", "Drifted")], coerce=bool, label="Drift"
+        choices=[("", "Drifted or not"), ("1", "Drifted")], coerce=bool, label="Drift"
     )
     group = group_filter()
 
