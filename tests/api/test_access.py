@@ -85,6 +85,7 @@ def test_the_api_admits_only_those_in_the_table(world):
     assert not found, "\n".join(found)
 
 
+@pytest.mark.full
 def test_the_pages_admit_only_those_in_the_table(world):
     def browser(profile):
         client = Client()
