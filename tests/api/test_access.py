@@ -80,6 +80,7 @@ def problems(world, table, sender_for):
                     yield f"{tried} {path}: {person} {found}"
 
 
+@pytest.mark.full
 def test_the_api_admits_only_those_in_the_table(world):
     found = list(problems(world, API, lambda profile: Api(profile).send))
     assert not found, "\n".join(found)
