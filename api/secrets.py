@@ -29,9 +29,7 @@ def shown_values(values: dict[str, Any], context: Any) -> dict[str, Any]:
 def shown_map(variable_map: dict[str, Any], module: Module) -> dict[str, Any]:
     """Hides a credential that was typed into the map, and not a template that only names one."""
     return {
-        key: SENSITIVE
-        if is_secret_key(key, module) and not (isinstance(value, str) and whole_expression(value))
-        else value
+        key: SENSITIVE if is_secret_key(key, module) and not whole_expression(value) else value
         for key, value in variable_map.items()
     }
 
