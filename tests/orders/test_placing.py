@@ -9,8 +9,8 @@ from orders.models import Order
 from orders.placing import place_order
 from orders.questions import order_questions
 from resources.models import Resource
-from terraform_ops.deployments import render_inputs
 from terraform_ops.models import Deployment
+from terraform_ops.run_inputs import render_inputs
 from tests.helpers import ECHO
 
 
