@@ -41,7 +41,9 @@ def hold_job(**fields: Any) -> Job:
 def create_subjob(parent: Job, **fields: Any) -> Job:
     """For `WaitFor`. The parent's worker runs it next, so it needs no message."""
     now = timezone.now()
-    inherited = {"group": parent.group, "owner": parent.owner, "resource": parent.resource}
+    inherited = {
+        f"{name}_id": getattr(parent, f"{name}_id") for name in ("group", "owner", "resource") if name not in fields
+    }
     return Job.objects.create(
         parent=parent, root_id=parent.root_id or parent.pk, due_at=now, sent_at=now, **(inherited | fields)
     )
