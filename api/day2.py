@@ -74,8 +74,8 @@ class PinsSerializer(Shape):
 
 class RepinSerializer(Shape):
     engine = serializers.CharField(default="", allow_blank=True)
-    source = serializers.BooleanField(default=False, help_text="The item's current source, maps and engine.")
-    values = serializers.BooleanField(default=False, help_text="Today's, of its group and environment.")
+    current_source = serializers.BooleanField(default=False, help_text="The item's, with its maps and engine.")
+    current_values = serializers.BooleanField(default=False, help_text="Those of its group and environment.")
 
 
 class Day2Routes(Routes):
