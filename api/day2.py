@@ -108,5 +108,6 @@ class Day2Routes(Routes):
     @pins.mapping.post
     def repin(self, request: Request, id: str) -> Response:
         """Change them without a plan, as when its engine has gone. For admins. Audited."""
-        repin(self.get_object(), self.profile, **self.read(RepinSerializer))
-        return self.pins(request, id)
+        part, given = self.get_object(), self.read(RepinSerializer)
+        repin(part, self.profile, engine=given["engine"], source=given["current_source"], values=given["current_values"])
+        return Response(self.show(PinsSerializer, Deployment.objects.get(resource=part)))
