@@ -4,7 +4,7 @@ RESOURCE, DEPLOYMENTS = "/resources/{resource}/", "/catalog/{blueprint}/deployme
 
 API = [
     *rows(GROUP, "GET", "resources/{resource}/timeline/", "resources/{resource}/drift/", PART + "pins/"),
-    Row(f"POST {PART}pins/", ADMIN, {"values": True}),
+    Row(f"POST {PART}pins/", ADMIN, {"currentValues": True}),
     *rows(ADMIN, "GET", BLUEPRINT + "revisions/", BLUEPRINT + "upgradePreview/"),
     *rows(ADMIN, "POST", BLUEPRINT + "upgradePreview/", BLUEPRINT + "upgradeHarmless/"),
     *(
