@@ -88,7 +88,6 @@ def pin_deployment(
     # The items may have been moved, or their sources changed, since the map was saved.
     if problems := reference_problems(item, deployment.variable_map):
         raise Refused(f"{item} cannot be ordered. {' '.join(problems)}")
-    assert item.prepared is not None  # `new_deployment` has refused an item without one.
     deployment.order_item, deployment.prepared = order_item, item.prepared
     set_values(deployment, values, answered=answered, secret=secret)
     deployment.save()

@@ -1,11 +1,12 @@
 import pytest
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, ValidationError
 
 from common.errors import Refused
 from infrastructure.models import Parameter
 from jobs.runner import run_job
 from orders.deleting import delete_resource
 from resources.models import Resource
+from terraform_ops.day2.proposing import Draft
 from terraform_ops.engines import set_default_engine
 from terraform_ops.onboarding.adopting import ItemState, onboard
 from terraform_ops.onboarding.checking import supply_values
@@ -77,6 +78,19 @@ def test_an_admin_can_supply_anything_but_the_owner_only_what_an_order_form_allo
     job = supply_values(part, {"size": "huge", "tf_var_left_out": "canary"}, cast.admin)
     work()
     assert (fresh(job).status, fresh(part).attributes) == ("SUCCESS", {"zone": "a", "size": "huge"})
+
+
+def test_the_owner_is_held_to_the_limits_of_the_items_inputs(shop, cast):
+    inputs = [{"name": "size", "options": ["small", "large"]}]
+    item = shop.publish('variable "size" {}', inputs=inputs)
+    part = discover(item, cast, state_of(outputs={"x": {"value": "x", "type": "string"}}))
+
+    with pytest.raises(Refused, match="size: Choose one of"):
+        supply_values(part, {"size": "huge"}, cast.owner)
+    supply_values(part, {"size": "large"}, cast.owner)
+    work()
+    with pytest.raises(ValidationError, match="Choose one of"):
+        Draft(part.parent_resource, is_upgrade=False).proposals({}, {item.key: {"size": "huge"}})
 
 
 @pytest.mark.parametrize(
