@@ -150,7 +150,7 @@ def show_values(deployment: Deployment) -> None:
     shared = BlueprintParameter.objects.filter(blueprint=parent.blueprint_id).values_list("name", flat=True)
     # What only other items read changes with their applies, not with this one.
     theirs = set().union(*map(names_read_by, parent.deployments.all())) - names_read_by(deployment)
-    current = {name: value for name, value in values_of(deployment).items() if name not in theirs}
+    current = {name: as_sent(value) for name, value in values_of(deployment).items() if name not in theirs}
     parent.attributes = {
         name: value
         for name, value in (parent.attributes | current).items()
