@@ -39,7 +39,7 @@ def test_others_see_no_link_to_them(blueprint, cast):
 
     links = {link.text.strip() for link in visitor.page.select("a")}
 
-    assert "Overview" in links
+    assert blueprint.name in visitor.page.h1.text
     assert not links & {"Admin", "Build", "Parameters", "Edit", "Copy", "Retire"}
 
 
