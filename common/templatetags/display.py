@@ -62,7 +62,6 @@ def monthly(rate: Decimal) -> str:
 
 @register.filter
 def value_text(value: Any) -> str:
-    value = None if value == {"$null": True} else value  # How an answer spells Terraform's null.
     return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
 
 
