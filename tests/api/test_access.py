@@ -13,7 +13,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, resolve
 
 from tests.api.access import API, PAGES
-from tests.api.access_table import ANYONE
+from tests.api.access.rules import ANYONE
 from tests.api.client import Api, address
 from tests.api.world import CANARY, undone
 
@@ -43,7 +43,7 @@ def test_every_route_has_a_row():
     routes = list(all_routes(get_resolver().url_patterns))
     assert len(routes) == len(set(routes)), "Give each route a name of its own."
     missing = sorted(set(routes) - covered)
-    assert not missing, f"Add rows to access_table.py for {missing}"
+    assert not missing, f"Add rows in tests/api/access for {missing}"
 
 
 def problem(row, person, send):

@@ -1,0 +1,10 @@
+"""Who may use each page and each route of the API. A route without a row here fails `test_access`.
+
+Whoever is refused a page is tried with both GET and POST, whichever its row has.
+"""
+
+from tests.api.access import accounts, administering, ordering, publishing, resources
+
+_TABLES = (accounts, ordering, resources, publishing, administering)
+API = [row for table in _TABLES for row in table.API]
+PAGES = [row for table in _TABLES for row in table.PAGES]

@@ -1,0 +1,86 @@
+from cmp.admin_pages.kinds import KINDS
+from tests.api.access.rules import (
+    ADMIN,
+    FOR_GROUP,
+    GROUP,
+    NEW,
+    SIGNED_IN,
+    Row,
+    managed,
+    rows,
+)
+
+WEBHOOK, NOTIFICATION = "webhooks/{webhook}/", "notifications/{notification}/"
+OPTION_SOURCE = {
+    "parameter": "{spare_parameter}",
+    "provider": "{provider}",
+    "dataSource": "a",
+    "attribute": "b",
+}
+ADMIN_OBJECTS = {
+    "variable-maps": "variable_map",
+    "parameters": "parameter",
+    "option-sources": "option_source",
+    "resource-types": "resource_type",
+    "groups": "group",
+    "users": "owner",
+    "environments": "environment",
+    "resource-handlers": "handler",
+    "repositories": "repository",
+    "connections": "connection",
+    "role-mappings": "role_mapping",
+    "webhooks": "webhook",
+}
+
+API = [
+    *managed("groups", "group", GROUP, NEW, in_use=True),
+    *managed("users", "owner", GROUP, {"username": "new"}, in_use=True),
+    *managed("environments", "environment", GROUP, NEW, in_use=True),
+    Row("GET environments/{environment}/parameters/", ADMIN),
+    Row("POST environments/{environment}/parameters/", ADMIN, {"name": "size", "value": 1}),
+    *managed("resourceHandlers", "handler", GROUP, NEW | {"type": "aws"}, in_use=True),
+    Row("POST resourceHandlers/{handler}/testConnection/", ADMIN, status=409),
+    Row("POST resourceHandlers/{handler}/syncVms/", ADMIN),
+    *managed("parameters", "spare_parameter", ADMIN, NEW),
+    *managed("resourceTypes", "resource_type", SIGNED_IN, NEW),
+    *managed("connections", "connection", ADMIN, NEW | {"host": "git.example.com"}, in_use=True),
+    *managed("sourceCodeRepositories", "repository", ADMIN, NEW | {"url": "https://git.example.com/a.git"}),
+    *rows(ADMIN, "GET", "miscellaneousSettings/", "engines/", "histories/", "serviceStatus/"),
+    *rows(ADMIN, "GET", "providers/", "providers/{provider}/", "providers/{provider}/types/"),
+    Row("POST providers/", ADMIN, status=400),  # It takes an upload.
+    Row("POST providers/{provider}/check/", ADMIN),
+    Row("DELETE providers/{provider}/", ADMIN, status=409),
+    *managed("optionSources", "option_source", ADMIN, OPTION_SOURCE),
+    Row("GET optionSources/{option_source}/lookUps/", ADMIN),
+    Row("POST optionSources/{option_source}/lookUps/", ADMIN, {"environment": "{environment}"}),
+    Row("PATCH miscellaneousSettings/", ADMIN, {}),
+    *managed("webhooks", "webhook", ADMIN, NEW | {"url": "http://127.0.0.1:9/never-called"}),
+    *managed("roleMappings", "role_mapping", ADMIN, NEW | FOR_GROUP),
+    *rows(ADMIN, "GET", "notifications/", NOTIFICATION, "signOn/", "histories/export/"),
+    *rows(ADMIN, "POST", f"{WEBHOOK}test/", f"{NOTIFICATION}retry/"),
+    Row(f"POST {WEBHOOK}reveal/", ADMIN, reveals=True),
+    Row("POST notifications/testEmail/", ADMIN, status=409),
+]
+
+PAGES = [
+    *rows(
+        ADMIN, "GET", "/admin/", "/admin/status/", "/admin/settings/", "/admin/resource-handlers/{handler}/"
+    ),
+    *rows(ADMIN, "POST", "/admin/variable-maps/new/preview/", "/admin/variable-maps/{variable_map}/preview/"),
+    *rows(ADMIN, "POST", "/resource-handlers/{handler}/test/", "/resource-handlers/{handler}/sync/"),
+    *rows(
+        ADMIN, "GET", "/admin/providers/", "/admin/providers/new/", "/admin/option-sources/{option_source}/"
+    ),
+    *rows(ADMIN, "GET", "/admin/providers/{provider}/", "/admin/providers/{provider}/remove/"),
+    Row("POST /admin/providers/{provider}/check/", ADMIN),
+    *rows(
+        ADMIN, "GET", "/admin/audit/", "/admin/audit/export/", "/admin/notifications/", f"/admin/{WEBHOOK}"
+    ),
+    *rows(ADMIN, "POST", f"/admin/{WEBHOOK}test/", f"/admin/{NOTIFICATION}retry/"),
+    Row("POST /admin/notifications/test-email/", ADMIN),
+    Row(f"POST /admin/{WEBHOOK}", ADMIN, reveals=True),
+]
+for slug in KINDS:
+    one = f"/admin/{slug}/{{{ADMIN_OBJECTS[slug]}}}/"
+    PAGES += rows(ADMIN, "GET", f"/admin/{slug}/", f"/admin/{slug}/new/", f"{one}delete/")
+    PAGES += rows(ADMIN, "GET", f"{one}edit/", reveals=slug in ("variable-maps", "repositories"))
