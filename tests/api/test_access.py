@@ -7,6 +7,7 @@ from functools import partial
 from http.cookies import SimpleCookie
 from urllib.parse import urlsplit
 
+import pytest
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext

@@ -67,7 +67,8 @@ def test_a_script_orders_confirms_reads_and_deletes(shop, cast, owner):
         [],
     ]
 
-    (delete,) = resource["_links"]["actions"]
+    delete, *others = resource["_links"]["actions"]
+    assert [action["title"] for action in others] == ["Update", "Upgrade", "Check Drift"]
     started = owner.post(address(delete, "runAction"), {"resource": address(resource)})
     work()
     assert owner.get(started["results"]["job"])["status"] == "SUCCESS"

@@ -24,9 +24,9 @@ def post(api, content, content_type="application/json"):
         (b'["a"]', "Expected a dictionary"),
         (b"null", "No data"),
         (b'{"name": "a\\u0000"}', "Null characters"),
-        (b'{"name": "a", "descriptoin": "b"}', "The fields are: name, description, parameters"),
+        (b'{"name": "a", "descriptoin": "b"}', "The fields are: name, description, autoApproval"),
         (b'{"name": "a", "parent": "/api/v3/cmp/groups/GRP-1/"}', "always {}"),
-        (b'{"name": "a", "allowAutoApproval": false}', "always true"),
+        (b'{"name": "a", "type": "Team"}', 'always "Organization"'),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

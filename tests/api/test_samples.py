@@ -11,7 +11,6 @@ from tests.helpers import SHARED_SAMPLES
 SAMPLES = SHARED_SAMPLES / "api_responses"
 # About things that Terrashelf does not have.
 ABSENT = {
-    "aBlueprint": {"_links.export"},
     "aEnvironment": {
         "vpcId",
         "_links.networks",
