@@ -45,7 +45,8 @@ def _mortal() -> Any:
 
 @transaction.atomic
 def _expire(resource: Resource, expires: datetime) -> None:
-    job = start_deleting(resource, resource.owner, "Cancelled, because the resource expired.")
+    # The job has no owner, who could cancel it and so keep the resource for good.
+    job = start_deleting(resource, None, "Cancelled, because the resource expired.")
     # Checked last, since a job's lock is always taken before its resource's. A refusal undoes the start.
     unchanged = Resource.objects.filter(pk=resource.pk, expires=expires).exclude(expired_for=expires)
     if not unchanged.update(expired_for=expires):

@@ -71,7 +71,7 @@ def test_expiry_waits_for_a_running_job_then_cancels_a_paused_plan_and_destroys_
 @pytest.mark.django_db(transaction=True)
 def test_several_beats_destroy_it_once_even_if_that_does_not_succeed(cast, overdue):
     at_once(*[act_on_expiry] * 6)
-    cancel_job(deletions().get(), cast.owner)
+    cancel_job(deletions().get(), cast.group_admin)
     act_on_expiry()
     assert (deletions().count(), fresh(overdue).lifecycle) == (1, "DELETEFAILED")
 
@@ -161,3 +161,10 @@ def test_a_longest_lifetime_bounds_the_default_and_stands_in_for_it(blueprint):
 def test_a_lifetime_reads_in_a_unit_that_suits_it():
     texts = [in_days(Decimal(days)) for days in ("30.000000", "1", "0.5", "0.041667", "0.003472")]
     assert texts == ["30 days", "1 day", "12 hours", "1 hour", "5 minutes"]
+
+
+def test_an_owner_cannot_outstay_the_limit_by_cancelling_the_expiry(cast, overdue):
+    act_on_expiry()
+
+    with pytest.raises(PermissionDenied):
+        cancel_job(deletions().get(), cast.owner)
