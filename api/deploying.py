@@ -1,11 +1,10 @@
 """A deploy request: reading one, placing it once, and describing what it must hold."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import IntegrityError
 from django.utils.crypto import salted_hmac
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
@@ -15,7 +14,7 @@ from api.serializing import JsonObject, OptionalReference, Reference, Shape
 from catalog.models import ServiceBlueprint
 from common.errors import Refused
 from infrastructure.models import Environment
-from orders.answers import ItemRequest, read_order
+from orders.answers import ItemRequest
 from orders.models import Order
 from orders.placing import place_order
 from orders.questions import order_questions
@@ -76,20 +75,21 @@ def place_once(owner: UserProfile, blueprint: ServiceBlueprint, request: dict[st
             f"An Idempotency-Key is at most {LONGEST_KEY} printable characters."
         )
     digest = _digest(blueprint, *arguments)
-    if blueprint.groups_ordering(owner).filter(pk=request["group"].pk).exists():
-        # Before the lock: this runs the sources' rules, whose verdict is remembered, and starts any
-        # look-up of options, which a refusal inside the transaction would undo.
-        with suppress(ValidationError):
-            read_order(blueprint, *arguments)
-    with transaction.atomic():
-        # A retry that overlaps the first request waits here for it.
-        UserProfile.objects.select_for_update(no_key=True).order_by().get(pk=owner.pk)
-        if order := Order.objects.filter(owner=owner, idempotency_key=key).first():
-            if order.request_digest != digest:
-                raise Refused(f"This Idempotency-Key made {order.global_id}, from a different request.")
+    if order := _placed_with(owner, key, digest):
+        return order
+    try:
+        return place_order(owner, blueprint, *arguments, idempotency_key=key, request_digest=digest)
+    except (IntegrityError, ValidationError):
+        # A retry that overlaps the first request finds its key, or the last of the quota, taken.
+        if order := _placed_with(owner, key, digest):
             return order
-        order = place_order(owner, blueprint, *arguments)
-        Order.objects.filter(pk=order.pk).update(idempotency_key=key, request_digest=digest)
+        raise
+
+
+def _placed_with(owner: UserProfile, key: str, digest: str) -> Order | None:
+    order = Order.objects.filter(owner=owner, idempotency_key=key).first()
+    if order and order.request_digest != digest:
+        raise Refused(f"This Idempotency-Key made {order.global_id}, from a different request.")
     return order
 
 

@@ -71,7 +71,7 @@ class SiteSettings(models.Model):
 
     @classmethod
     def lock(cls) -> None:
-        """Until the transaction ends, be the only one who picks a name."""
+        """Until the transaction ends, nobody else picks a name, orders or loads a catalog."""
         cls.objects.select_for_update().get_or_create(pk=1)
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from accounts.models import Group, UserProfile
 from catalog.models import ServiceBlueprint
 from common.errors import Refused
-from common.models import AuditEvent
+from common.models import AuditEvent, SiteSettings
 from infrastructure.models import Parameter
 from infrastructure.variables import as_sent
 from jobs.lifecycle import hold_job, start_job
@@ -31,6 +31,9 @@ def place_order(
     group: Group,
     parameters: dict[str, Any],
     items: dict[str, ItemRequest],
+    *,
+    idempotency_key: str = "",
+    request_digest: str = "",
 ) -> Order:
     """`items` is by item key. A ValidationError is keyed by the field's path in a deploy request."""
     if not blueprint.groups_ordering(owner).filter(pk=group.pk).exists():
@@ -38,9 +41,16 @@ def place_order(
     if obstacles := blueprint.obstacles():
         raise Refused(f"{blueprint} cannot be ordered. {' '.join(obstacles)}")
     answers = read_order(blueprint, group, parameters, items)
+    order = Order(
+        blueprint=blueprint,
+        group=group,
+        owner=owner,
+        idempotency_key=idempotency_key,
+        request_digest=request_digest,
+    )
     try:
         with transaction.atomic():
-            return _create(Order(blueprint=blueprint, group=group, owner=owner), answers)
+            return _create(order, answers)
     except OverQuota as error:
         raise ValidationError({NON_FIELD_ERRORS: str(error)}) from error
     except RenderError as error:
@@ -58,6 +68,8 @@ def _create(order: Order, given: OrderAnswers) -> Order:
         return {name: as_sent(value) for name, value in public.items() if value is not None}
 
     order.name, order.rate, order.parameters = f"Installation of {blueprint}", blueprint.rate, shown(shared)
+    # Naming the resource needs this lock, and a catalog load takes it before it changes a group.
+    SiteSettings.lock()
     check_order(order.group, order.rate)
     if order.group.auto_approval:
         order.decided = timezone.now()
@@ -85,7 +97,8 @@ def _create(order: Order, given: OrderAnswers) -> Order:
             rate=part.item.rate or 0,
         )
         part.item.pin(order_item, values[key], answered={*shared, *answers[key]}, secret=secret)
-    AuditEvent.record(order.owner.user, "order placed", order)
+    terms = {"group": str(order.group), "resource": order.resource.global_id, "rate": order.rate}
+    AuditEvent.record(order.owner.user, "order placed", order, after=terms)
     if not order.approved:
         notify(Event.APPROVAL_NEEDED, order)
     return order

@@ -78,23 +78,18 @@ def order_shortfalls(group: Group, rate: Decimal) -> list[str]:
 
 
 def check_order(group: Group, rate: Decimal) -> None:
-    """For the transaction that makes the resource."""
-    if group.quota_resources is not None or group.quota_rate is not None:
-        _refuse(order_shortfalls(_locked(group), rate))
+    """For the transaction that makes the resource, once it holds `SiteSettings.lock`."""
+    _refuse(order_shortfalls(group, rate))
 
 
 def reserve(job: Job, *, has: int, more: int) -> None:
     """Hold places for a job's sub-resource, in the transaction that starts its apply."""
-    group = _locked(Group.objects.get(jobs=job))
+    # The group's other applies wait until this transaction ends, and so count what it added.
+    group = Group.objects.select_for_update(no_key=True).get(pk=job.group_id or 0)
     ServerReservation.objects.filter(job=job).delete()
     if shortfall := servers(group).shortfall(group, more):
         _refuse([shortfall])
     ServerReservation.objects.create(job=job, servers=has + more)
-
-
-def _locked(group: Group) -> Group:
-    """Makes the group's other checks wait until this transaction ends, and so count what it added."""
-    return Group.objects.select_for_update(no_key=True).get(pk=group.pk)
 
 
 def _refuse(shortfalls: list[str]) -> None:

@@ -7,6 +7,7 @@ import pytest
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from cmp.catalog_file import load_catalog
 from common.errors import Refused
 from jobs.lifecycle import cancel_job
 from jobs.models import Job
@@ -40,7 +41,7 @@ def planned(blueprint, cast):
         return SimpleNamespace(
             is_destroy=False,
             job=Job.objects.create(group=cast.group, resource=part, status="RUNNING"),
-            deployment=SimpleNamespace(group_id=cast.group.pk, resource_id=part.pk),
+            deployment=SimpleNamespace(group=cast.group, resource_id=part.pk),
             plan={"changes": [*changes, {"address": "disk", "action": "create", "type": "aws_ebs_volume"}]},
         )
 
@@ -70,6 +71,25 @@ def test_twenty_orders_at_once_for_the_last_five_places_give_exactly_five(shop, 
 
     assert (Order.objects.count(), len(refusals)) == (5, 15)
     assert all("using 7 of its quota of 7 resources" in refusal for refusal in refusals)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_orders_do_not_deadlock_with_a_load_that_changes_their_group(shop, cast, tmp_path):
+    item = shop.publish()
+    set_fields(cast.group, quota_resources=100)
+
+    def load():
+        for limit in range(101, 106):
+            (file := tmp_path / "catalog.yaml").write_text(
+                f"groups: [{{name: Platform, quota: {{resources: {limit}}}}}]"
+            )
+            load_catalog(file, print)
+
+    def order():
+        for _ in range(5):
+            shop.place(item, {"text": "mine"})
+
+    assert len(at_once(load, order, order)) == 3
 
 
 def test_an_order_over_the_rate_is_a_400_with_the_numbers_until_a_pending_one_is_withdrawn(shop, cast):
