@@ -33,7 +33,7 @@ class CloudBoltFilter(BaseFilterBackend):
     """A view's `filter_fields` maps public names to model paths. No other path can be reached."""
 
     def filter_queryset(self, request: Any, queryset: Any, view: Any) -> Any:
-        if view.action != "list":
+        if view.detail:
             return queryset
         return narrowed(queryset, request.query_params, view.filter_fields)
 

@@ -143,6 +143,8 @@ class Resources(Collection, StateRoutes, Day2Routes):
         "lifecycle": "lifecycle",
         "created": "created",
         "expires": "expires",
+        "isProtected": "is_protected",
+        "hasDrift": "has_drift",
         **related("group"),
         **related("blueprint"),
         **related("environment"),

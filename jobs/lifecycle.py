@@ -42,7 +42,9 @@ def create_subjob(parent: Job, **fields: Any) -> Job:
     """For `WaitFor`. The parent's worker runs it next, so it needs no message."""
     now = timezone.now()
     inherited = {
-        f"{name}_id": getattr(parent, f"{name}_id") for name in ("group", "owner", "resource") if name not in fields
+        f"{name}_id": getattr(parent, f"{name}_id")
+        for name in ("group", "owner", "resource")
+        if name not in fields
     }
     return Job.objects.create(
         parent=parent, root_id=parent.root_id or parent.pk, due_at=now, sent_at=now, **(inherited | fields)
@@ -146,8 +148,10 @@ def time_out(job: Job) -> None:
             return
         if job.on_timeout == OnTimeout.CONTINUE:
             resume(job, "Nobody decided by the deadline, so the job continues.")
+            AuditEvent.record(None, "job confirmed at its deadline", job)
         else:
             cancel_tree(job.root or job, "Nobody confirmed by the deadline, so the job was cancelled.")
+            AuditEvent.record(None, "job cancelled at its deadline", job)
 
 
 @contextmanager

@@ -143,3 +143,22 @@ def test_the_order_form_tells_of_approval_lifetime_and_a_full_quota(client, cast
         "quota of 0 resources",
     ):
         assert told in page
+
+
+def test_the_waiting_lists_keep_to_their_filter(cast, order):
+    approver = Api(cast.approver)
+    assert approver.get("orders/waiting/?filter=group.name:Platform")["total"] == 1
+    assert approver.get("orders/waiting/?filter=group.name:Finance")["total"] == 0
+
+    set_fields(order.job, status="PAUSED")
+    assert approver.get("jobs/waiting/?filter=group.name:Platform")["total"] == 1
+    assert approver.get("jobs/waiting/?filter=group.name:Finance")["total"] == 0
+
+
+def test_a_plan_that_its_deadline_decides_is_in_the_audit_log(order):
+    set_fields(order.job, status="PAUSED", deadline=timezone.now(), on_timeout="continue")
+
+    sweep()
+
+    event = AuditEvent.objects.get(subject_id=order.job.global_id)
+    assert (event.action, event.username) == ("job confirmed at its deadline", "")
