@@ -56,7 +56,9 @@ def _with_verified_email(provider: str, claims: Claims) -> User | None:
     email = _fitting(claims, "email", "email")
     if not email or claims.get("email_verified") not in (True, "true"):
         return None
-    found = User.objects.filter(email__iexact=email).exclude(socialaccount__provider=provider)
+    alike = User.objects.filter(email__iexact=email).exclude(socialaccount__provider=provider)
+    # PostgreSQL compares in capitals, where a dotless i, and so another domain, matches too.
+    found = [user for user in alike if user.email.lower() == email.lower()]
     return found[0] if len(found) == 1 else None
 
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from accounts.models import Group, Membership
+from accounts.models import Group, Membership, Role
+from accounts.sign_on.models import Grant
 from catalog.models import ResourceType, ServiceBlueprint
 from cmp.catalog_file import schema
 from cmp.catalog_file.fields import is_env_reference
@@ -113,15 +114,18 @@ def _group(row: Group, values: Values) -> Data:
 
 def _users() -> list[Data]:
     roles: dict[int, dict[str, list[str]]] = {}
+    # Loaded again, what sign-on gave would be there for good.
+    granted = set(Grant.objects.values_list("profile__user_id", "group__name", "role"))
     for user_id, group, role in Membership.objects.values_list("profile__user_id", "group__name", "role"):
-        roles.setdefault(user_id, {}).setdefault(group, []).append(role)
+        if (user_id, group, role) not in granted:
+            roles.setdefault(user_id, {}).setdefault(group, []).append(role)
     return [
         _entry(
             schema.UserEntry,
             user,
             "username email",
             full_name=user.get_full_name(),
-            admin=user.is_superuser,
+            admin=user.is_superuser and (user.pk, None, Role.ADMIN) not in granted,
             active=user.is_active,
             roles=roles.get(user.pk, {}),
         )

@@ -93,9 +93,9 @@ class RoleMappingEntry(NamedEntry):
 
 class WebhookEntry(NamedEntry):
     url: Credential | None = None
-    format: Webhook.Format = Webhook.Format.JSON
+    format: Annotated[Webhook.Format, Lower] = Webhook.Format.JSON
     signing_key: Credential | None = None
-    events: list[Event] | None = None
+    events: list[Annotated[Event, Lower]] | None = None
     groups: Names = []
     active: bool = True
 

@@ -3,7 +3,8 @@
 from django.contrib.auth.hashers import check_password, is_password_usable, make_password
 from django.contrib.auth.models import User
 
-from accounts.models import Group, UserProfile
+from accounts.models import Group, Role, UserProfile
+from accounts.sign_on.models import Grant
 from accounts.users import end_access
 from cmp.catalog_file.places import Place
 from cmp.catalog_file.rows import Changes, each, find, stored_or_new
@@ -50,7 +51,9 @@ def _apply_user(entry: UserEntry, place: Place, hashes: dict[str, str], changes:
         "is_active": entry.active,
         "password": hashes.get(entry.username) or user.password or make_password(None),
     }
-    if entry.admin != user.is_superuser:
+    # What sign-on gave is for sign-on to take away.
+    granted = set(Grant.objects.filter(profile__user=user.pk or 0).values_list("group", "role"))
+    if entry.admin != user.is_superuser and (entry.admin or (None, Role.ADMIN) not in granted):
         fields |= {"is_superuser": entry.admin, "is_staff": entry.admin}
     if entry.full_name != user.get_full_name():
         fields["first_name"], _, fields["last_name"] = entry.full_name.partition(" ")
@@ -61,6 +64,7 @@ def _apply_user(entry: UserEntry, place: Place, hashes: dict[str, str], changes:
     groups = {name: find(Group, name, place / "roles" / name) for name in entry.roles}
     wanted = {(groups[name].pk, role.value) for name, roles in entry.roles.items() for role in roles}
     held = set(memberships.values_list("group_id", "role"))
+    wanted |= held.intersection(granted)
     for group_id, role in held - wanted:
         memberships.filter(group_id=group_id, role=role).delete()
     for group_id, role in wanted - held:

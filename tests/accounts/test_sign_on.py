@@ -15,8 +15,10 @@ from django.test import Client
 
 from accounts.models import Membership
 from cmp import environment
+from cmp.catalog_file import dump_catalog_to, load_catalog
 from common.models import AuditEvent
 from tests.api.client import Api
+from tests.helpers import fresh
 from tests.orders.rows import set_fields
 from tests.publishing.visitor import Visitor
 from tests.stack import Stack, free_port
@@ -182,3 +184,17 @@ def test_half_a_set_up_is_refused_by_name(monkeypatch, given, named):
     with pytest.raises(ImproperlyConfigured, match=named) as refusal:
         environment.sign_on() or environment.email()
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_dump_does_not_turn_roles_from_the_claim_into_roles_for_good(provider, cast, tmp_path):
+    Api(cast.admin).post("roleMappings/", {"name": "devs", "group": "Platform"})
+    Api(cast.admin).post("roleMappings/", {"name": "devs", "isInstanceAdmin": True})
+    ann, _ = provider.sign_on(groups=["devs"])
+    dump_catalog_to(file := tmp_path / "catalog.yaml")
+
+    load_catalog(file, print)
+    assert (roles_of(ann), fresh(ann).is_superuser) == (["requester in Platform"], True)
+
+    provider.sign_on(groups=[])
+    load_catalog(file, print)
+    assert (roles_of(ann), fresh(ann).is_superuser) == ([], False)
