@@ -13,8 +13,10 @@ from cmp.catalog_file.writing import to_yaml
 from common.errors import Refused
 from common.models import AuditEvent
 from infrastructure.models import Parameter
+from terraform_ops.run_inputs import is_secret_key
 from tfengine.sources.urls import displayed
 from tfengine.sources.zips import zip_snapshot
+from variable_maps.references import references_in
 
 
 def export_blueprint(
@@ -22,6 +24,8 @@ def export_blueprint(
 ) -> tuple[str, bytes]:
     """Returns a file name and the zip. Secrets are in it only with a password, which encrypts it."""
     require_admin(by)
+    if not password:
+        _refuse_typed_credentials(blueprint)
     values, files = Values(with_secrets=bool(password)), dict[str, bytes]()
     needed = _needed_by(blueprint, with_urls=values.with_secrets)
 
@@ -44,6 +48,19 @@ def export_blueprint(
     data = write_archive({CATALOG: to_yaml(catalog).encode(), **files}, password)
     AuditEvent.record(by.user, "exported with its secrets" if password else "exported", blueprint)
     return f"{_slug(blueprint.name)}.zip", data
+
+
+def _refuse_typed_credentials(blueprint: ServiceBlueprint) -> None:
+    """A map travels as it was written, and would do something else with a key left out."""
+    for item in blueprint.items():
+        maps = {f"the map {shared}": shared.map for shared in item.ordered_maps()}
+        for place, content in (maps | {f"the local map of {item}": item.local_variable_map}).items():
+            for key, value in content.items():
+                if value and is_secret_key(key, item.module) and not list(references_in({key: value})):
+                    raise Refused(
+                        f"{key} in {place} holds a secret. Export with a password, or move the value to a "
+                        "secret parameter."
+                    )
 
 
 def _slug(name: str) -> str:

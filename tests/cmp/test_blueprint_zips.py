@@ -217,3 +217,17 @@ def test_the_pages_export_and_import(cast, client):
     page = send(password="sesame")
     assert "Café au lait was imported." in page
     assert "No group may order it yet." in page
+
+
+def test_a_credential_that_was_typed_into_a_map_leaves_only_under_a_password(cast, admin):
+    blueprint = private_blueprint(cast)
+    shared = VariableMap.objects.create(name="Keys", map={"API_TOKEN": "Bearer {{ key }}"})
+    Item.objects.get().set_variable_maps([shared])
+    exported(admin, blueprint)
+    shared.map["AWS_SECRET_ACCESS_KEY"] = "hush-typed"
+    shared.save()
+
+    refusal = admin.refusal(409, "POST", f"blueprints/{blueprint.global_id}/export/", {})[""]
+
+    assert "AWS_SECRET_ACCESS_KEY in the map Keys" in refusal
+    assert "hush-typed" in catalog_in(exported(admin, blueprint, password="open"), "open")
