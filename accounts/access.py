@@ -2,9 +2,9 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 
+from accounts.administering import require_admin
 from accounts.models import UserProfile
 
 View = Callable[..., HttpResponseBase]
@@ -17,8 +17,7 @@ def profile_of(request: HttpRequest) -> UserProfile:
 def admin_required(view: View) -> View:
     @wraps(view)
     def checked(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        if not profile_of(request).is_admin:
-            raise PermissionDenied("Only an admin can do this.")
+        require_admin(profile_of(request))
         return view(request, *args, **kwargs)
 
     return checked

@@ -9,6 +9,7 @@ from api.build_items import BuildItems
 from api.environments import Environments
 from api.errors import no_such_route
 from api.groups import Groups
+from api.histories import Histories
 from api.jobs import Jobs
 from api.notifications import EmailChoices, Notifications, Webhooks
 from api.orders import Orders
@@ -21,7 +22,7 @@ from api.resources import Resources
 from api.schema import serve_schema
 from api.servers import ServerActions, Servers
 from api.sign_on import RoleMappings, SignOn
-from api.site import Engines, Histories, ServiceStatus, Settings
+from api.site import Engines, ServiceStatus, Settings
 from api.sources import Connections, Repositories
 from api.tokens import NamedTokens, Refresh, SignIn
 from api.users import Caller, Users

@@ -1,0 +1,56 @@
+"""Change a resource's expiry and protection."""
+
+from datetime import datetime
+from decimal import Decimal
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from accounts.access import profile_of
+from catalog.models import LONGEST_PERIOD, days
+from common.errors import Refused
+from orders.lifetimes import latest_expiry, set_expiry, set_protection
+from resources.models import Resource
+from resources.views import visible_resource
+
+
+@require_POST
+def change_expiry(request: HttpRequest, global_id: str) -> HttpResponse:
+    profile, resource = profile_of(request), visible_resource(request, global_id)
+    if not profile.controls(resource):
+        raise PermissionDenied("Only its owner, or an admin of its group, can change a resource's lifetime.")
+    try:
+        set_expiry(resource, _asked_expiry(request, resource), profile)
+    except ValidationError as error:
+        messages.warning(request, f"The expiry was not changed. {' '.join(error.messages)}")
+    except Refused as refusal:
+        messages.warning(request, str(refusal))
+    else:
+        messages.success(request, "The expiry has been changed.")
+    return redirect(resource)
+
+
+def _asked_expiry(request: HttpRequest, resource: Resource) -> datetime | None:
+    """In days from now, which needs no time zone."""
+    match request.POST.get("until"):
+        case "never":
+            return None
+        case "limit":
+            return latest_expiry(resource) or resource.expires
+    field = forms.DecimalField(min_value=Decimal(0), max_value=LONGEST_PERIOD)
+    return timezone.now() + days(field.clean(request.POST.get("days")))
+
+
+@require_POST
+def protect(request: HttpRequest, global_id: str, is_protected: bool) -> HttpResponse:
+    resource = visible_resource(request, global_id)
+    try:
+        set_protection(resource, is_protected, profile_of(request))
+    except Refused as refusal:
+        messages.warning(request, str(refusal))
+    return redirect(resource)
