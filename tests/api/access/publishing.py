@@ -1,5 +1,6 @@
 from tests.api.access.rules import ADMIN, BLUEPRINT, CATALOG, FOR_GROUP, ITEM, NEW, Row, managed, rows
 from tests.api.world import old_state
+from tests.helpers import PASSWORD
 
 BUILD = CATALOG + "build/{item}/"
 
@@ -18,7 +19,7 @@ API = [
     Row(f"DELETE {ITEM}environments/{{environment}}/", ADMIN),
     *managed("variableMaps", "variable_map", ADMIN, NEW, in_use=True),
     Row("POST variableMaps/preview/", ADMIN, FOR_GROUP | {"environment": "{environment}", "item": "{item}"}),
-    Row(f"POST {BLUEPRINT}export/", ADMIN),
+    Row(f"POST {BLUEPRINT}export/", ADMIN, {"password": PASSWORD}),
 ]
 
 PAGES = [
