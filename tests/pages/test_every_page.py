@@ -57,7 +57,6 @@ def problems_of(page, url):
     page.emulate_media(color_scheme="light")
     if not (response := page.goto(url)).ok:
         yield f"status {response.status}"
-    page.evaluate(AXE_SCRIPT)
     yield from (f"light, {found}" for found in page.evaluate(SERIOUS_VIOLATIONS, {}))
 
     page.set_viewport_size(PHONE)
@@ -76,6 +75,7 @@ def test_every_page_is_accessible_logs_no_error_and_fits_a_phone(live_server, sh
 
     # With reduced motion, no colour is measured halfway through a transition.
     with browser_page(reduced_motion="reduce") as page:
+        page.add_init_script(AXE_SCRIPT)
         for name, paths in VISITS.items():
             page.context.add_cookies([cookies[name]])
             for path in paths:
