@@ -74,7 +74,9 @@ class PinsSerializer(Shape):
 
 class RepinSerializer(Shape):
     engine = serializers.CharField(default="", allow_blank=True)
-    current_source = serializers.BooleanField(default=False, help_text="The item's, with its maps and engine.")
+    current_source = serializers.BooleanField(
+        default=False, help_text="The item's, with its maps and engine."
+    )
     current_values = serializers.BooleanField(default=False, help_text="Those of its group and environment.")
 
 
@@ -109,5 +111,11 @@ class Day2Routes(Routes):
     def repin(self, request: Request, id: str) -> Response:
         """Change them without a plan, as when its engine has gone. For admins. Audited."""
         part, given = self.get_object(), self.read(RepinSerializer)
-        repin(part, self.profile, engine=given["engine"], source=given["current_source"], values=given["current_values"])
+        repin(
+            part,
+            self.profile,
+            engine=given["engine"],
+            source=given["current_source"],
+            values=given["current_values"],
+        )
         return Response(self.show(PinsSerializer, Deployment.objects.get(resource=part)))
