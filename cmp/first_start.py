@@ -6,17 +6,23 @@ from collections.abc import Callable
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db import transaction
 
 from accounts.models import UserProfile
 from common.errors import Refused
+from common.models import SiteSettings
 from terraform_ops.engines import ensure_provider
 from tfengine.errors import EngineError
 
 DEMO_PROVIDERS = (("random", "3.9.0"), ("tls", "4.3.0"))
 
 
+@transaction.atomic
 def ensure_admin() -> str | None:
     """Returns what to tell the person about signing in, if `admin` got a password just now."""
+    SiteSettings.load()
+    if not SiteSettings.objects.filter(has_made_admin=False).update(has_made_admin=True):
+        return None
     # A dumped catalog brings its users without their passwords.
     user, is_new = User.objects.get_or_create(
         username="admin", defaults={"is_superuser": True, "is_staff": True}

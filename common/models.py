@@ -59,6 +59,8 @@ class SiteSettings(models.Model):
         default=True,
         help_text="When off, none can be added or ordered. What is deployed can still be deleted.",
     )
+    # So that a later start does not bring back an `admin` that was renamed or deleted.
+    has_made_admin = models.BooleanField(default=False, editable=False)
     # Reading this row fails under the wrong key, before anything is written with that key.
     key_check = EncryptedTextField(default="terrashelf", editable=False)
 

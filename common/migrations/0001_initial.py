@@ -21,6 +21,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('default_engine', models.CharField(blank=True, max_length=200, verbose_name='Terraform Version')),
                 ('terraform_operations_enabled', models.BooleanField(default=True, help_text='When off, none can be added or ordered. What is deployed can still be deleted.', verbose_name='Enable the Terraform Operation build item')),
+                ('has_made_admin', models.BooleanField(default=False, editable=False)),
                 ('key_check', common.fields.EncryptedTextField(default='terrashelf', editable=False)),
             ],
         ),
