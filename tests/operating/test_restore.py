@@ -116,17 +116,12 @@ def test_a_backup_moves_from_sqlite_into_postgresql_and_back(original, tmp_path)
 
 def test_a_backup_of_an_older_schema_is_migrated_forward(tmp_path):
     old, new = empty_stack(tmp_path / "old"), empty_stack(tmp_path / "new")
-    old.run("migrate", "common", "0001")
-    old.run("migrate", "terraform_ops", "0001")
-    add_zip = (
-        "from django.db import connection; from common.fields import EncryptedBytesField as Field;"
-        "connection.cursor().execute('INSERT INTO terraform_ops_uploadedzip (name, sha256, data) "
-        "VALUES (%s, %s, %s)', ['old.zip', '', Field().get_prep_value(b'content')])"
-    )
-    old.run("shell", "-c", add_zip)
+    for app in ("common", "accounts"):
+        old.run("migrate", app, "0001")
+    old.run("shell", "-c", "Group.objects.create(name='Old', parameters={'kept': 'content'})")
     old.run("backup", tmp_path / "old.backup")
     assert "[ ]" in old.run("showmigrations").stdout
 
     new.run("restore", tmp_path / "old.backup")
     assert "[ ]" not in new.run("showmigrations").stdout
-    assert "b'content'" in new.run("shell", "-c", "print(UploadedZip.objects.get().data)").stdout
+    assert "content" in new.run("shell", "-c", "print(Group.objects.get().parameters)").stdout
