@@ -1,26 +1,27 @@
+from functools import cached_property
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from api.batches import relations_of_jobs
 from api.deploying import place_again
 from api.filtering import related
-from api.links import job_details, link, link_under, linked_jobs, links, servers_of
+from api.links import link_under
 from api.serializing import JOB_DATE, Date, Fixed, JsonObject, Linked, Reference, Shape
 from api.views import Collection
 from common.errors import Refused
 from jobs.lifecycle import LONGEST_REASON, cancel_job, kill_job, resume_job
 from jobs.log import plain_log_size, read_plain_log
-from jobs.models import Job, Status
+from jobs.models import FINAL, Job, Status
 from orders.deploying import DeployBlueprint
-from orders.models import Order
 from terraform_ops.models import Run
 
 PROGRESS_CHARACTERS = 100_000
@@ -36,22 +37,6 @@ def progress_messages(job: Job) -> list[str]:
 
 def can_be_cloned(job: Job) -> bool:
     return job.is_finished and job.type == DeployBlueprint.type
-
-
-def order_of(job: Job) -> Order | None:
-    root = job.root or job
-    order = getattr(root.resource, "order", None)
-    return order if order and order.is_carried_out_by(root) else None
-
-
-def with_relations(jobs: QuerySet) -> QuerySet:
-    jobs = jobs.select_related("owner__user", "group", "parent", "resource__order", "root__resource__order")
-    return jobs.defer(*job_details("parent", "root")).prefetch_related(
-        Prefetch("subjobs", linked_jobs()),
-        "phases",
-        "resource__server_set",
-        "resource__sub_resources__server_set",
-    )
 
 
 class PhaseSerializer(Shape):
@@ -81,31 +66,31 @@ class JobSerializer(Linked):
     total_tasks = serializers.SerializerMethodField()
     label = Fixed("")  # type: ignore[assignment]
     execution_state = Fixed("")
-    phases = PhaseSerializer(many=True)
+    phases = serializers.SerializerMethodField()
     progress_messages = serializers.ListField(child=serializers.CharField(), required=False)
 
     def links(self, job: Job) -> dict[str, Any]:
-        return {
-            "owner": link(job.owner),
-            "group": link(job.group),
-            "parent": link(job.parent),
-            "subjobs": links(job.subjobs.all()),
-            "prerequisite": {},
-            "dependentJobs": [],
-            "order": link(order_of(job)),
-            "resource": link(job.resource),
-            "servers": links(servers_of(job.resource)),
-            "log": link_under(job, "log", "Log"),
-        }
+        return {**self.batch(relations_of_jobs, job)["links"], "log": link_under(job, "log", "Log")}
+
+    @extend_schema_field(PhaseSerializer(many=True))
+    def get_phases(self, job: Job) -> list[Any]:
+        return [self._phase.to_representation(one) for one in self.batch(relations_of_jobs, job)["phases"]]
+
+    @cached_property
+    def _phase(self) -> PhaseSerializer:
+        """One for a whole list, since a serializer is slow to build."""
+        return PhaseSerializer()
 
     def get_can_be_requeued(self, job: Job) -> bool:
         return can_be_cloned(job)
 
     def get_tasks_done(self, job: Job) -> int:
-        return sum(task.is_finished for task in (job, *job.subjobs.all()))
+        return sum(
+            status in FINAL for status in (job.status, *self.batch(relations_of_jobs, job)["subjob_statuses"])
+        )
 
     def get_total_tasks(self, job: Job) -> int:
-        return 1 + len(job.subjobs.all())
+        return 1 + len(self.batch(relations_of_jobs, job)["subjob_statuses"])
 
 
 class PlanChangeSerializer(Shape):
@@ -176,7 +161,7 @@ class Jobs(Collection):
     }
 
     def get_queryset(self) -> QuerySet:
-        return with_relations(Job.objects.visible_to(self.profile))
+        return Job.objects.visible_to(self.profile)
 
     @extend_schema(parameters=[OpenApiParameter("includeProgress", description="Y adds `progressMessages`.")])
     def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
@@ -189,7 +174,7 @@ class Jobs(Collection):
     @action(detail=False)
     def waiting(self, request: Request) -> Response:
         """The PAUSED jobs whose plans you can confirm."""
-        jobs = with_relations(Job.objects.waiting_for(self.profile).filter(status=Status.PAUSED))
+        jobs = Job.objects.waiting_for(self.profile).filter(status=Status.PAUSED)
         return self.page_of(JobSerializer, self.filter_queryset(jobs))
 
     @extend_schema(parameters=[LogQuery], responses={(200, "text/plain"): str})

@@ -7,7 +7,6 @@ from accounts.models import UserProfile
 from catalog.models import ServiceItem
 from jobs.handlers import HANDLERS
 from jobs.models import Job
-from resources.models import Resource, Server
 
 BASE = "/api/v3/cmp/"
 _COLLECTIONS = {
@@ -35,24 +34,32 @@ _COLLECTIONS = {
     "WHK": "webhooks",
 }
 
-# No link to a job needs these, and reading them is much of the cost of a list.
-_JOB_DETAILS = (
-    "arguments", "output", "errors", "created", "updated", "started", "deadline", "due_at", "sent_at",
-    "heartbeat_at", "claim", "worker_hostname",
-)  # fmt: skip
-
 Link = dict[str, str]
 
 
 def href(target: Any) -> str:
     if isinstance(target, ServiceItem):
         return f"{href(target.blueprint)}tierItems/{target.global_id}/"
-    return f"{BASE}{_COLLECTIONS[target.global_id.partition('-')[0]]}/{target.global_id}/"
+    return _href_of(target.global_id)
+
+
+def _href_of(global_id: str) -> str:
+    return f"{BASE}{_COLLECTIONS[global_id.partition('-')[0]]}/{global_id}/"
 
 
 def link(target: Any) -> Link:
     """An absent link is {}."""
+    if isinstance(target, Job):
+        return job_link(target.pk, target.global_id, target.type)
     return {"href": href(target), "title": _title(target)} if target else {}
+
+
+def link_to(global_id: str | None, title: str) -> Link:
+    return {"href": _href_of(global_id), "title": title} if global_id else {}
+
+
+def job_link(number: int, global_id: str, job_type: str) -> Link:
+    return link_to(global_id, f"{HANDLERS[job_type].label} Job {number}")
 
 
 def links(targets: Iterable[Any]) -> list[Link]:
@@ -63,29 +70,10 @@ def link_under(target: Any, route: str, title: str) -> Link:
     return {"href": f"{href(target)}{route}/", "title": title}
 
 
-def linked_jobs(*also_needed: str) -> Any:
-    """For prefetching jobs that are only linked to, oldest first."""
-    return Job.objects.order_by("id").defer(*(name for name in _JOB_DETAILS if name not in also_needed))
-
-
-def job_details(*relations: str) -> list[str]:
-    """What to defer of jobs that are joined only to be linked to."""
-    return [f"{relation}__{name}" for relation in relations for name in _JOB_DETAILS]
-
-
-def servers_of(resource: Resource | None) -> list[Server]:
-    """Its own live servers and those of its sub-resources, from rows that a list can prefetch."""
-    holders = (resource, *resource.sub_resources.all()) if resource else ()
-    servers = (server for holder in holders for server in holder.server_set.all())
-    return [server for server in servers if server.status != Server.Status.HISTORICAL]
-
-
 def id_in(reference: str) -> str:
     """The last segment, so that a bare ID and an href under any prefix both do."""
     return reference.strip().rstrip("/").rpartition("/")[2]
 
 
 def _title(target: Any) -> str:
-    if isinstance(target, Job):
-        return f"{HANDLERS[target.type].label} Job {target.pk}"
     return target.username if isinstance(target, UserProfile) else getattr(target, "name", str(target))

@@ -8,10 +8,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from api.batches import jobs_of_orders
 from api.deploying import IDEMPOTENCY_KEY, place_again
 from api.filtering import related
 from api.jobs import DecisionSerializer, progress_messages
-from api.links import job_details, link, link_under, linked_jobs, links
+from api.links import link, link_under
 from api.serializing import Date, Fixed, JsonObject, Linked, LinkField, Shape
 from api.views import Collection
 from common.errors import Refused
@@ -22,22 +23,17 @@ from orders.models import Order, OrderItem, OrderStatus
 
 
 def with_relations(orders: QuerySet) -> QuerySet:
-    orders = orders.select_related("group", "owner__user", "decided_by__user", "blueprint", "resource", "job")
-    # With their results, which `status/` reports.
-    jobs = linked_jobs("output", "errors")
-    return orders.defer(*job_details("job")).prefetch_related(
-        Prefetch("resource__jobs", jobs),
-        Prefetch("resource__jobs__descendants", jobs),
-        Prefetch("items", OrderItem.objects.select_related("service_item", "environment")),
+    orders = orders.select_related("group", "owner__user", "decided_by__user", "blueprint", "resource")
+    items = OrderItem.objects.select_related("service_item", "environment").defer("environment__parameters")
+    return orders.defer("group__parameters", "resource__secret_attributes").prefetch_related(
+        Prefetch("items", items)
     )
 
 
 def jobs_of(order: Order) -> list[Job]:
-    """From what was prefetched. As in CloudBolt, an order has no jobs until it is approved."""
-    if order.status in (OrderStatus.PENDING, OrderStatus.DENIED) or order.resource is None:
-        return []
-    attempts = filter(order.is_carried_out_by, order.resource.jobs.all())
-    return [job for attempt in attempts for job in (attempt, *attempt.descendants.all())]
+    roots = Job.objects.filter(resource=order.resource_id, parent=None) if order.has_jobs else []
+    attempts = [root for root in roots if order.is_carried_out_by(root.pk, root.only_reads)]
+    return [job for attempt in reversed(attempts) for job in attempt.tree()]
 
 
 class OrderedBlueprintSerializer(Shape):
@@ -79,7 +75,7 @@ class OrderSerializer(Linked):
             "owner": link(order.owner),
             "approvedBy": link(order.decided_by or order.owner) if order.approved else {},
             "deniedBy": link(order.decided_by) if order.status == OrderStatus.DENIED else {},
-            "jobs": links(jobs_of(order)),
+            "jobs": self.batch(jobs_of_orders, order),
             "resource": link(order.resource),
             "duplicate": link_under(order, "duplicate", "Duplicate Order"),
         }

@@ -13,10 +13,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from api.actions import offered
+from api.batches import servers_of_resources
 from api.day2 import Day2Routes
 from api.filtering import narrowed, related
 from api.jobs import JobSerializer, progress_messages
-from api.links import link, linked_jobs, links, servers_of
+from api.links import link, links
 from api.resource_actions import RESOURCE_ACTIONS
 from api.serializing import JOB_DATE, RESOURCE_DATE, Date, JsonObject, Linked, LinkField, Shape
 from api.states import ANY_OBJECT, StateRoutes
@@ -31,6 +32,8 @@ from terraform_ops.onboarding.releasing import release_resource
 from terraform_ops.states import reveal_output
 
 _TYPE_OF_VALUE = {str: "STR", bool: "BOOL", int: "INT", float: "DEC"}
+# What a link to a job needs, and what tells whether it is in an action's way.
+_JOB_FIELDS = ("global_id", "name", "type", "resource", "ended", "only_reads")
 _INVENTORY_FIELDS = {"address": "address", "type": "type", "provider": "provider", "id": "identifier"}
 
 
@@ -63,7 +66,7 @@ class ResourceSerializer(Linked):
             "parentResource": link(resource.parent_resource),
             "subResources": links(sorted(resource.sub_resources.all(), key=attrgetter("pk"))),
             "actions": offered(RESOURCE_ACTIONS, resource, self.profile),
-            "servers": links(servers_of(resource)),
+            "servers": self.batch(servers_of_resources, resource),
         }
 
     def get_latest_expiry(self, resource: Resource) -> str | None:
@@ -158,11 +161,15 @@ class Resources(Collection, StateRoutes, Day2Routes):
             Resource.objects.visible_to(self.profile)
             .select_related("resource_type", "blueprint", "owner__user", "group", "environment")
             .select_related("parent_resource", "order__blueprint")
+            .defer(
+                "group__parameters",
+                "environment__parameters",
+                "secret_attributes",
+                "parent_resource__secret_attributes",
+            )
             .prefetch_related(
-                Prefetch("jobs", linked_jobs()),
-                Prefetch("jobs__descendants", linked_jobs()),
-                "sub_resources__server_set",
-                "server_set",
+                Prefetch("jobs", Job.objects.with_waits().order_by("id").only(*_JOB_FIELDS)),
+                Prefetch("sub_resources", Resource.objects.only("global_id", "name", "parent_resource")),
             )
         )
 

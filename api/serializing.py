@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Q
@@ -81,6 +83,22 @@ class Linked(Shape):
     id = serializers.CharField(source="global_id", read_only=True)
 
     def links(self, instance: Any) -> dict[str, Any]:
+        return {}
+
+    def batch(self, load: Callable[[list[Any]], dict[int, Any]], instance: Any) -> Any:
+        """The instance's share of what `load` finds, in one go, for the list that it is in."""
+        if instance.pk not in self._loaded.setdefault(load, {}):
+            page = (
+                list(self.parent.instance)
+                if self.parent and isinstance(self.parent.instance, list)
+                else [instance]
+            )
+            found = load(page)
+            self._loaded[load] = {one.pk: found[one.pk] for one in page}
+        return self._loaded[load][instance.pk]
+
+    @cached_property
+    def _loaded(self) -> dict[Any, dict[int, Any]]:
         return {}
 
     @extend_schema_field(LINKS_SCHEMA)

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -23,6 +24,7 @@ class Status(models.TextChoices):
 
 
 FINAL = frozenset({Status.SUCCESS, Status.FAILURE, Status.CANCELED})
+_WAITING = (Status.PENDING, Status.PAUSED)
 LEGAL_MOVES: dict[str, frozenset[str]] = {
     Status.PENDING: frozenset({Status.QUEUED, Status.CANCELED}),
     Status.QUEUED: frozenset({Status.RUNNING, Status.CANCELED}),
@@ -45,6 +47,12 @@ UNLISTED_TYPES: set[str] = set()
 class JobQuerySet(GroupOwnedQuerySet):
     def visible_to(self, profile: UserProfile) -> Any:
         return super().visible_to(profile).exclude(type__in=UNLISTED_TYPES)
+
+    def with_waits(self) -> Any:
+        """Fills in `awaits_a_person`, for a list."""
+        below = Job.objects.filter(root=models.OuterRef("pk"), status__in=_WAITING)
+        waits = models.Q(status__in=_WAITING) | models.Q(models.Exists(below), ended=None)
+        return self.annotate(awaits_a_person=models.ExpressionWrapper(waits, models.BooleanField()))
 
     def unfinished(self) -> Any:
         return self.filter(status__in=LEGAL_MOVES)
@@ -132,6 +140,10 @@ class Job(GlobalIdModel):
     @property
     def is_finished(self) -> bool:
         return self.status in FINAL
+
+    @cached_property
+    def awaits_a_person(self) -> bool:
+        return self.status in _WAITING or self.descendants.filter(status__in=_WAITING).exists()
 
     @property
     def duration(self) -> timedelta | None:

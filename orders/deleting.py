@@ -28,13 +28,9 @@ def why_not_deletable(resource: Resource) -> str:
         return f"{resource} is protected from deletion. Lift its protection first."
     # Filtered here, so that a list of resources can prefetch these rows.
     for job in resource.jobs.all():
-        if not job.ended and not job.only_reads and not _awaits_a_person(job):
+        if not job.ended and not job.only_reads and not job.awaits_a_person:
             return f"The job {job} is still running. Wait for it, or cancel it, then delete."
     return ""
-
-
-def _awaits_a_person(job: Job) -> bool:
-    return any(step.status in (Status.PENDING, Status.PAUSED) for step in (job, *job.descendants.all()))
 
 
 def delete_resource(resource: Resource, by: UserProfile) -> Job:

@@ -63,9 +63,14 @@ class Order(GlobalIdModel):
     def get_absolute_url(self) -> str:
         return reverse("order", args=[self.global_id])
 
-    def is_carried_out_by(self, root: Job) -> bool:
+    def is_carried_out_by(self, root_id: int, only_reads: bool) -> bool:
         """For a job on its resource. A retry becomes the order's `job`; earlier attempts still count."""
-        return root.pk <= (self.job_id or 0) and not root.only_reads
+        return root_id <= (self.job_id or 0) and not only_reads
+
+    @property
+    def has_jobs(self) -> bool:
+        """As in CloudBolt, it shows none until it is approved."""
+        return self.status not in (OrderStatus.PENDING, OrderStatus.DENIED) and self.resource_id is not None
 
     @property
     def approved(self) -> datetime | None:

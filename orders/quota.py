@@ -41,9 +41,11 @@ class Allowance:
         )
 
 
-def counted_resources(group: Group) -> Any:
+def counted_resources(*groups: Group) -> Any:
     """Pending and failed ones hold their place, until they are denied, cancelled or deleted."""
-    return Resource.objects.filter(group=group, parent_resource=None).exclude(lifecycle=Lifecycle.HISTORICAL)
+    return Resource.objects.filter(group__in=groups, parent_resource=None).exclude(
+        lifecycle=Lifecycle.HISTORICAL
+    )
 
 
 def resources_and_rate(group: Group) -> tuple[Allowance, Allowance]:

@@ -1,6 +1,6 @@
 """What each group uses, against its quota."""
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -8,16 +8,15 @@ from accounts.access import profile_of
 from accounts.models import Group
 from common.listing import listing
 from orders import quota
-from resources.models import Lifecycle
 
 
 def group_list(request: HttpRequest) -> HttpResponse:
-    counted = Q(resources__parent_resource=None) & ~Q(resources__lifecycle=Lifecycle.HISTORICAL)
-    groups = Group.objects.visible_to(profile_of(request)).annotate(
-        resource_count=Count("resources", filter=counted),
-        rate=Sum("resources__rate", filter=counted, default=0),
-    )
-    return render(request, "orders/groups.html", listing(request, groups.order_by("name")))
+    context = listing(request, Group.objects.visible_to(profile_of(request)))
+    rows = quota.counted_resources(*context["page"]).order_by().values_list("group")
+    used = {pk: use for pk, *use in rows.annotate(count=Count("*"), total=Sum("rate"))}
+    for group in context["page"]:
+        group.resource_count, group.rate = used.get(group.pk, (0, 0))
+    return render(request, "orders/groups.html", context)
 
 
 def group_page(request: HttpRequest, global_id: str) -> HttpResponse:

@@ -71,6 +71,10 @@ class Resource(HasAttributes, GlobalIdModel):
 
     class Meta:
         ordering = ["-id"]
+        # Holds all that a group's use is counted from.
+        indexes = [
+            models.Index(fields=["parent_resource", "group", "lifecycle", "rate"], name="use_of_a_group")
+        ]
 
     def __str__(self) -> str:
         return self.name

@@ -40,6 +40,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['-id'],
+                'indexes': [models.Index(fields=['parent_resource', 'group', 'lifecycle', 'rate'], name='use_of_a_group')],
             },
         ),
         migrations.CreateModel(

@@ -6,7 +6,7 @@ They read `resource.jobs.all()` and the like, so that a list of resources can pr
 from django.core.exceptions import PermissionDenied
 
 from accounts.models import UserProfile
-from jobs.models import Job, Status
+from jobs.models import Job
 from resources.models import Lifecycle, Resource
 
 
@@ -48,5 +48,4 @@ def _why_not(resource: Resource, *lifecycles: Lifecycle) -> str:
 
 def _is_paused_change(job: Job, resource: Resource) -> bool:
     """A newer change takes its place."""
-    is_paused = any(step.status == Status.PAUSED for step in job.descendants.all())
-    return is_paused and resource.lifecycle == Lifecycle.ACTIVE
+    return job.awaits_a_person and resource.lifecycle == Lifecycle.ACTIVE

@@ -41,7 +41,7 @@ def planned(blueprint, cast):
         return SimpleNamespace(
             is_destroy=False,
             job=Job.objects.create(group=cast.group, resource=part, status="RUNNING"),
-            deployment=SimpleNamespace(group=cast.group, resource_id=part.pk),
+            deployment=SimpleNamespace(group=fresh(cast.group), resource_id=part.pk),
             plan={"changes": [*changes, {"address": "disk", "action": "create", "type": "aws_ebs_volume"}]},
         )
 

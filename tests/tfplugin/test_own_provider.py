@@ -214,10 +214,12 @@ def test_our_client_drives_it_over_protocol_6(provider):
     (imported,) = provider.import_resource_state("terrashelf_order", order.state["resource_id"])
     assert (imported.state["id"], imported.state["parameters"]) == (order.state["id"], {"text": "one"})
     unknown = provider.plan_resource_change("terrashelf_order", order, config | {"parameters": UNKNOWN})
-    assert unknown.requires_replace == (("parameters",),)
+    assert (unknown.requires_replace, unknown.planned_state["outputs"]) == ((), UNKNOWN)
 
-    replaced = apply(provider, order, config | {"parameters": {"text": "two"}})
-    assert (replaced.state["outputs"]["text"], provider.read_resource(order)) == ("two", None)
+    updated = apply(provider, order, config | {"parameters": {"text": "two"}})
+    assert (updated.state["id"], updated.state["outputs"]["text"]) == (order.state["id"], "two")
+    replaced = apply(provider, updated, config | {"environment": "prod"})
+    assert (replaced.state["outputs"]["text"], provider.read_resource(order)) == ("one", None)
 
 
 def test_an_order_that_outlasts_its_timeout_is_kept_and_can_be_deleted(provider):
