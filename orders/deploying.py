@@ -5,7 +5,7 @@ from functools import partial
 from jobs.claims import Claim
 from jobs.handlers import Finish, JobHandler, Outcome, WaitFor
 from jobs.models import Job, Status
-from orders.models import Order, OrderStatus
+from orders.models import Order, OrderItem, OrderStatus
 from resources.models import Lifecycle, Resource
 
 
@@ -27,7 +27,7 @@ class DeployBlueprint(JobHandler):
         subjobs = list(job.subjobs.all())
         if stop := stopped_at(subjobs):
             return stop
-        remaining = job.order.items.select_related("service_item")[len(subjobs) :]
+        remaining = OrderItem.objects.filter(order__job=job).select_related("service_item")[len(subjobs) :]
         if (next_item := next(iter(remaining), None)) is None:
             return Finish(Status.SUCCESS, "Blueprint deployed successfully")
         if claim.is_cancelled():
