@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.db.models import QuerySet
+
 from accounts.models import UserProfile
 from catalog.models import ServiceItem
 from jobs.handlers import HANDLERS
@@ -68,6 +70,17 @@ def links(targets: Iterable[Any]) -> list[Link]:
 
 def link_under(target: Any, route: str, title: str) -> Link:
     return {"href": f"{href(target)}{route}/", "title": title}
+
+
+def for_links(
+    rows: QuerySet, *relations: str, people: tuple[str, ...] = (), also: tuple[str, ...] = ()
+) -> QuerySet:
+    """Joins these relations, and reads of them only what a link needs."""
+    own = [field.name for field in rows.model._meta.concrete_fields]
+    named = [f"{relation}__{name}" for relation in relations for name in ("global_id", "name")]
+    named += [f"{person}__{name}" for person in people for name in ("global_id", "user__username")]
+    joined = [path.rpartition("__")[0] for path in (*named, *also)]
+    return rows.select_related(*joined).only(*own, *named, *also)
 
 
 def id_in(reference: str) -> str:

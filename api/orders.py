@@ -12,7 +12,7 @@ from api.batches import jobs_of_orders
 from api.deploying import IDEMPOTENCY_KEY, place_again
 from api.filtering import related
 from api.jobs import DecisionSerializer, progress_messages
-from api.links import link, link_under
+from api.links import for_links, link, link_under
 from api.serializing import Date, Fixed, JsonObject, Linked, LinkField, Shape
 from api.views import Collection
 from common.errors import Refused
@@ -23,11 +23,11 @@ from orders.models import Order, OrderItem, OrderStatus
 
 
 def with_relations(orders: QuerySet) -> QuerySet:
-    orders = orders.select_related("group", "owner__user", "decided_by__user", "blueprint", "resource")
-    items = OrderItem.objects.select_related("service_item", "environment").defer("environment__parameters")
-    return orders.defer("group__parameters", "resource__secret_attributes").prefetch_related(
-        Prefetch("items", items)
+    orders = for_links(orders, "group", "blueprint", "resource", people=("owner", "decided_by"))
+    items = for_links(
+        OrderItem.objects.all(), "service_item", "environment", also=("service_item__real_type",)
     )
+    return orders.prefetch_related(Prefetch("items", items))
 
 
 def jobs_of(order: Order) -> list[Job]:

@@ -17,7 +17,7 @@ from api.batches import servers_of_resources
 from api.day2 import Day2Routes
 from api.filtering import narrowed, related
 from api.jobs import JobSerializer, progress_messages
-from api.links import link, links
+from api.links import for_links, link, links
 from api.resource_actions import RESOURCE_ACTIONS
 from api.serializing import JOB_DATE, RESOURCE_DATE, Date, JsonObject, Linked, LinkField, Shape
 from api.states import ANY_OBJECT, StateRoutes
@@ -157,20 +157,15 @@ class Resources(Collection, StateRoutes, Day2Routes):
     }
 
     def get_queryset(self) -> QuerySet:
-        return (
-            Resource.objects.visible_to(self.profile)
-            .select_related("resource_type", "blueprint", "owner__user", "group", "environment")
-            .select_related("parent_resource", "order__blueprint")
-            .defer(
-                "group__parameters",
-                "environment__parameters",
-                "secret_attributes",
-                "parent_resource__secret_attributes",
-            )
-            .prefetch_related(
-                Prefetch("jobs", Job.objects.with_waits().order_by("id").only(*_JOB_FIELDS)),
-                Prefetch("sub_resources", Resource.objects.only("global_id", "name", "parent_resource")),
-            )
+        resources = for_links(
+            Resource.objects.visible_to(self.profile),
+            *("resource_type", "blueprint", "group", "environment", "parent_resource", "order"),
+            people=("owner",),
+            also=("resource_type__label", "order__status", "order__decided", "order__blueprint__max_days"),
+        )
+        return resources.prefetch_related(
+            Prefetch("jobs", Job.objects.with_waits().order_by("id").only(*_JOB_FIELDS)),
+            Prefetch("sub_resources", Resource.objects.only("global_id", "name", "parent_resource")),
         )
 
     @extend_schema(request=LifetimeSerializer)
