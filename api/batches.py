@@ -41,7 +41,7 @@ def jobs_of_orders(orders: list[Order]) -> dict[int, list[Link]]:
     steps = defaultdict(list)
     for root_id, *step in Job.objects.filter(root__in=roots).order_by("id").values_list("root", *_LINKED):
         steps[root_id].append(job_link(*step))
-    found = defaultdict(list)
+    found: dict[int, list[Link]] = defaultdict(list)
     for root in roots.order_by("id").values_list("resource", "only_reads", *_LINKED, named=True):
         if (order := by_resource[root.resource]).is_carried_out_by(root.id, root.only_reads):
             found[order.pk] += [job_link(*root[2:]), *steps[root.id]]
