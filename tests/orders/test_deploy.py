@@ -70,10 +70,11 @@ def test_a_failed_apply_fails_the_order_keeps_the_partial_state_and_can_be_delet
 
 def test_a_failed_plan_shows_the_modules_own_message(shop):
     source = """
+    locals { limit = 10 }
     variable "size" {
       type = number
       validation {
-        condition     = var.size < 10
+        condition     = var.size < local.limit # A local keeps it from being checked before the order.
         error_message = "Ten is too many."
       }
     }
