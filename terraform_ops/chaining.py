@@ -43,7 +43,7 @@ def _problem(slug: str, name: str, earlier: list[Item], everyone: list[Item]) ->
             f"outputs.{slug} names no earlier item. They are: {', '.join(map(slug_of, earlier)) or 'none'}."
         )
     module = found[0].module
-    declared = list(map(_spelled, module.outputs))
+    declared = sorted(map(_spelled, module.outputs))
     is_known = found[0].source_status == Item.SourceStatus.READY and not module.unreadable
     if is_known and name not in declared:
         return f"{found[0]} declares no output {name}. Its outputs are: {', '.join(declared) or 'none'}."

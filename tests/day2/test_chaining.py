@@ -65,7 +65,7 @@ def test_a_reference_that_cannot_work_is_reported_on_save_and_again_on_order(sho
         (network, "{{ outputs.app.key }}", "App is not built before this item"),
         (app, "{{ outputs.app.key }}", "App is not built before this item"),
         (app, "{{ outputs.netwrok.subnets }}", "names no earlier item. They are: the_network"),
-        (app, "{{ outputs.the_network.cidr }}", "declares no output cidr. Its outputs are: subnets"),
+        (app, "{{ outputs.the_network.cidr }}", "declares no output cidr. Its outputs are: api_key"),
     ):
         item.local_variable_map = {"TF_VAR_note": template}
         with pytest.raises(ValidationError, match=message):
