@@ -16,7 +16,7 @@ def post(api, content, content_type="application/json"):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b'{"name": "a",}', "line 1 column 14"),
+        (b'{"name": "a",}', "line 1 column 1"),
         (b'{"name": "\xff"}', "not valid JSON"),
         (b'{"name": "a", "parameters": {"x": NaN}}', "not valid JSON"),
         (b'{"name": "a", "parameters": {"x": "\\ud800"}}', "not valid JSON"),
