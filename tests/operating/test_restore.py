@@ -116,7 +116,7 @@ def test_a_backup_moves_from_sqlite_into_postgresql_and_back(original, tmp_path)
 
 def test_a_backup_of_an_older_schema_is_migrated_forward(tmp_path):
     old, new = empty_stack(tmp_path / "old"), empty_stack(tmp_path / "new")
-    for app in ("common", "accounts"):
+    for app in ("common", "jobs"):
         old.run("migrate", app, "0001")
     old.run("shell", "-c", "Group.objects.create(name='Old', parameters={'kept': 'content'})")
     old.run("backup", tmp_path / "old.backup")
