@@ -1,10 +1,10 @@
 """Installs the pinned engines and providers that the tests run: python -m tests.tools [--full]."""
 
-import asyncio
 import subprocess
 import sys
 from pathlib import Path
 
+from tfengine import conda
 from tfengine.install import ENGINE_BINARIES, install_engine, install_provider
 from tfengine.providers import ProviderStore
 
@@ -35,14 +35,7 @@ def install(full):
         subprocess.run(["npm", "install", *options, *JS_PACKAGES], check=True)
     if full and not COMPOSE.exists():
         print("Installing Docker Compose for the tests ...", flush=True)
-        asyncio.run(install_program("docker-compose==5.5.1", COMPOSE.parent.parent))
-
-
-async def install_program(spec, prefix):
-    import rattler
-
-    records = await rattler.solve(["conda-forge"], [spec], virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, prefix, show_progress=False)
+        conda.unpack("docker-compose==5.5.1", COMPOSE.parent.parent)
 
 
 def equip(home, engines=(ENGINE,)):

@@ -1,12 +1,12 @@
 """Install engines and public providers from conda-forge."""
 
-import asyncio
 import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tfengine import conda
 from tfengine.engines import add_engine
 from tfengine.errors import EngineError
 from tfengine.providers import ProviderStore
@@ -33,22 +33,9 @@ def install_provider(store: ProviderStore, name: str, version: str) -> None:
 def _unpacked(package: str, version: str) -> Iterator[Path]:
     if not re.fullmatch(r"[a-z0-9-]+", package) or not re.fullmatch(r"\d+\.\d+\.\d+", version):
         raise EngineError(f"Give a lower-case name and a version such as 1.9.8, not {package} {version}.")
-    with tempfile.TemporaryDirectory(prefix="terrashelf-install-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="terrashelf-install-") as prefix:
         try:
-            asyncio.run(_install(f"{package}=={version}", Path(scratch)))
-        except Exception as error:  # rattler's errors share no base class.
-            reason = str(error).strip()
-            raise EngineError(f"Could not install {package} {version} from conda-forge: {reason}") from error
-        yield Path(scratch) / "prefix"
-
-
-async def _install(spec: str, scratch: Path) -> None:
-    from rattler import Gateway, VirtualPackage, install, solve
-
-    records = await solve(
-        ["conda-forge"],
-        [spec],
-        gateway=Gateway(cache_dir=scratch / "index"),
-        virtual_packages=VirtualPackage.detect(),
-    )
-    await install(records, scratch / "prefix", cache_dir=scratch / "packages", show_progress=False)
+            conda.unpack(f"{package}=={version}", Path(prefix))
+        except conda.UnpackError as error:
+            raise EngineError(f"Could not install {package} {version} from conda-forge: {error}") from error
+        yield Path(prefix)
