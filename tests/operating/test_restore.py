@@ -16,6 +16,7 @@ from tests.stack import Stack, running_stack
 from tests.tools import ENGINE
 
 pytestmark = pytest.mark.full
+AUDIT_LOG = "tables/common.AuditEvent.jsonl"
 
 
 def empty_stack(home, **environment):
@@ -106,6 +107,10 @@ def test_a_backup_moves_from_sqlite_into_postgresql_and_back(original, tmp_path)
         carry_on(stack, original)
 
     before, after = tables_in(original.file), tables_in(tmp_path / "again.backup")
+    (event,) = set(after[AUDIT_LOG]) - set(before[AUDIT_LOG])
+    assert b'"restored"' in event
+    assert str(original.file).encode() in event
+    after[AUDIT_LOG].remove(event)
     assert {name: len(rows) for name, rows in after.items()} == {
         name: len(rows) for name, rows in before.items()
     }

@@ -2,11 +2,15 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.db import DatabaseError
 from django.template.defaultfilters import filesizeformat
 
 from cmp.backups import write_backup
 from cmp.backups.archive import TOOL_DIRECTORIES
 from cmp.commands import TerrashelfCommand
+from cmp.management.auditing import record_command
+
+PARTS = ("keys", *TOOL_DIRECTORIES)
 
 
 class Command(TerrashelfCommand):
@@ -14,19 +18,27 @@ class Command(TerrashelfCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")
-        for part in ("keys", *TOOL_DIRECTORIES):
+        for part in PARTS:
             parser.add_argument(
                 f"--no-{part}", dest=part, action="store_false", help=f"Leave the {part} out."
             )
 
-    def handle(self, *args: Any, file: Path, keys: bool, **options: Any) -> None:
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
         directories = [name for part, name in TOOL_DIRECTORIES.items() if options[part]]
-        manifest = write_backup(file, with_keys=keys, directories=directories)
+        manifest = write_backup(file, with_keys=options["keys"], directories=directories)
         rows = sum(table.rows for table in manifest.tables)
         self.say(f"Wrote {file}: {rows} rows, {filesizeformat(file.stat().st_size)}.")
-        if keys:
+        if options["keys"]:
             self.say("It holds the keys: whoever can read it can read every secret and state. Guard it.")
         else:
             self.say(
                 "It holds no keys, and cannot be restored without today's encryption key. Keep that too."
             )
+        self._record(file, [part for part in PARTS if options[part]])
+
+    def _record(self, file: Path, parts: list[str]) -> None:
+        try:
+            record_command("backed up", file.resolve(), after={"holds": ["database", *parts]})
+        except DatabaseError as error:
+            # A database that takes no writes, such as a standby or a full one, must still be backed up.
+            self.stderr.write(f"The backup is whole, but the audit log could not record it: {error}")

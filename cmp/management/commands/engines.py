@@ -4,6 +4,7 @@ from typing import Any
 from django.conf import settings
 
 from cmp.commands import TerrashelfCommand, open_database
+from cmp.management.auditing import record_command
 from common.models import SiteSettings
 from terraform_ops.engines import engine_named, engine_names, set_default_engine
 from tfengine.errors import EngineError
@@ -34,9 +35,11 @@ class Command(TerrashelfCommand):
         else:
             self.say(f"Installing {product} {version} ...")
             name = install_engine(settings.ENGINE_DIRECTORY, product, version)
+            record_command("engine installed", name)
             self.say(f"Installed {name}.")
         if not SiteSettings.load().default_engine:
             set_default_engine(name)
+            record_command("global version changed", name, {"default_engine": ""}, {"default_engine": name})
 
     def _list(self) -> None:
         default = SiteSettings.load().default_engine

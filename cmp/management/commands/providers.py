@@ -5,11 +5,13 @@ from typing import Any
 from django.core.management import CommandError
 
 from cmp.commands import TerrashelfCommand, open_database
+from cmp.management.auditing import record_command
 from terraform_ops.engines import ensure_provider, provider_store
 from terraform_ops.providers.mirror import (
     add_provider,
     find_provider,
     prepare_those_waiting_for,
+    providers_in_mirror,
     remove_provider,
 )
 
@@ -49,7 +51,11 @@ class Command(TerrashelfCommand):
             self.say(f"Removed {provider}.")
 
     def _install(self, name: str, version: str) -> None:
+        held = set(provider_store().releases())
         ensure_provider(name, version, self.say)
+        for provider in providers_in_mirror():
+            if provider.release not in held:
+                record_command("added", provider)
         for release in provider_store().releases():
             if release.is_public and (release.type, release.version) == (name, version):
                 prepare_those_waiting_for(release, None)

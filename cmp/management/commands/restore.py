@@ -4,6 +4,7 @@ from typing import Any
 
 from cmp.backups import restore_backup
 from cmp.commands import TerrashelfCommand
+from cmp.management.auditing import record_command
 from common.models import SiteSettings
 from jobs.models import Job, Status
 from terraform_ops.engines import engine_names, provider_store
@@ -19,6 +20,7 @@ class Command(TerrashelfCommand):
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         manifest = restore_backup(file)
+        record_command("restored", file.resolve(), after={"backed_up": manifest.created})
         rows = sum(table.rows for table in manifest.tables)
         self.say(f"Restored {rows} rows, as they were at {manifest.created:%Y-%m-%d %H:%M} UTC.")
         if missing := _missing_tools():

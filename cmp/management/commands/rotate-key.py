@@ -1,6 +1,7 @@
 from typing import Any
 
 from cmp.commands import TerrashelfCommand, open_database
+from cmp.management.auditing import record_command
 from cmp.rotation import rotate_key
 
 
@@ -11,3 +12,4 @@ class Command(TerrashelfCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         open_database()
         rotate_key(self.say)
+        record_command("rotated", "Encryption key")
