@@ -15,7 +15,7 @@ from infrastructure.drafts import ROW_KINDS, UNSET, Draft, Mode, Slot, draft_of,
 from infrastructure.fields import MANY_LINES
 from infrastructure.models import Parameter
 from infrastructure.values import as_text
-from infrastructure.variables import DEFAULT, as_answer, as_sent
+from infrastructure.variables import DEFAULT, as_answer, as_sent, without_defaults
 from infrastructure.wording import help_for, label_for
 from tfengine.module import Variable
 from tfengine.variable_types import ANY, Type
@@ -45,7 +45,9 @@ class VariableField(forms.Field):
 
     def __init__(self, parameter: Parameter, *, is_required: bool, suggestion: Any) -> None:
         self.parameter, self.suggestion, self.is_required = parameter, suggestion, is_required
-        self.variable = variable = parameter.variable or Variable(parameter.name)
+        variable = parameter.variable or Variable(parameter.name)
+        # An update also keeps secret what was so when it was deployed.
+        self.variable = variable = without_defaults(variable) if parameter.is_secret else variable
         self.is_stored = parameter.is_secret and suggestion is not None
         shown = UNSET if suggestion is None or parameter.is_secret else as_sent(suggestion)
         self.slot = Slot(
@@ -58,8 +60,6 @@ class VariableField(forms.Field):
             initial = draft_of(self.slot, shown)
         if self.is_stored:
             initial.mode = Mode.ENTERED if self.slot.type.kind in ("string", "number") else Mode.KEEP
-        elif parameter.is_secret and variable.default and initial.parts:
-            initial.mode = Mode.DEFAULT  # Its parts would be drawn blank, and so be sent blank.
         super().__init__(
             required=False, label=parameter.title, initial=initial, widget=_DraftWidget(self.slot)
         )
@@ -140,8 +140,7 @@ class Node:
     def text(self) -> str:
         """What was typed into a secret is not sent back."""
         is_hidden = self.field.parameter.is_secret and self.slot.type.kind != "bool"
-        is_default = self.draft.text == as_text(self.slot.default)
-        return "" if is_hidden and not is_default else self.draft.text
+        return "" if is_hidden else self.draft.text
 
     @property
     def is_required(self) -> bool:
@@ -249,8 +248,8 @@ class Node:
 
     @property
     def _unset_label(self) -> str:
-        variable = self.field.variable
-        is_hidden = self.slot.is_variable and not variable.has_known_default
+        variable, is_secret = self.field.variable, self.field.parameter.is_secret
+        is_hidden = not variable.has_known_default if self.slot.is_variable else is_secret
         return "Default" if is_hidden or self.slot.default is not None else "Not set"
 
     @property

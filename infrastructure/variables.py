@@ -3,6 +3,8 @@
 Among answers None means "not set", as for any parameter, so Terraform's null is spelt NULL.
 """
 
+import json
+from dataclasses import replace
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -32,6 +34,32 @@ def as_sent(answer: Any) -> Any:
 def is_left_alone(parameter: Parameter, given: Any) -> bool:
     """A secret is never shown, so a blank one is not an answer."""
     return parameter.is_secret and is_blank(given)
+
+
+def without_defaults(variable: Variable) -> Variable:
+    """A secret as people may see it. The engine applies the defaults to whatever is left unset."""
+    if variable.default not in (None, "", [], {}):
+        variable = replace(variable, default=None, has_known_default=False)
+    if "optional" not in variable.type:
+        return variable
+    is_unreadable = variable.shape == ANY
+    return replace(
+        variable, type=f"{variable.type.partition('(')[0]}(...)" if is_unreadable else _spelt(variable.shape)
+    )
+
+
+def _spelt(type_: Type) -> str:
+    if type_.kind == "object":
+        attributes = (
+            (name if name.isidentifier() else json.dumps(name))
+            + (f" = optional({_spelt(one.type)})" if one.is_optional else f" = {_spelt(one.type)}")
+            for name, one in type_.attributes.items()
+        )
+        return f"object({{{', '.join(attributes)}}})"
+    members = ", ".join(map(_spelt, type_.members))
+    if type_.kind == "tuple":
+        return f"tuple([{members}])"
+    return f"{type_.kind}({members})" if members else type_.kind
 
 
 def clean_variable(parameter: Parameter, given: Any, *, current: Any = None) -> Any:

@@ -12,6 +12,7 @@ from common.forms import WorkflowForm
 from common.widgets import TemplateWidget, with_unix_lines
 from infrastructure.value_rows import read_lines
 from infrastructure.values import as_text
+from infrastructure.variables import without_defaults
 from infrastructure.wording import label_for
 from terraform_ops.build_items import set_inputs
 from terraform_ops.input_settings import (
@@ -47,6 +48,11 @@ class Row:
     @property
     def options(self) -> str:
         return "\n".join(map(as_text, self.settings.get("options", [])))
+
+    @property
+    def type(self) -> str:
+        variable = self.variable or Variable(self.name)
+        return (without_defaults(variable) if variable.sensitive else variable).type
 
     @property
     def default(self) -> str:

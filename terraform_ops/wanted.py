@@ -5,7 +5,7 @@ from typing import Any
 
 from infrastructure.models import Parameter
 from infrastructure.values import UNTYPED, undefined_parameter
-from infrastructure.variables import as_answer, as_sent
+from infrastructure.variables import as_answer, as_sent, without_defaults
 from terraform_ops.input_settings import Input, apply_settings, asked_variables, variable_parameter
 from tfengine.environment import VARIABLE_PREFIX
 from tfengine.module import Module, Variable
@@ -38,6 +38,9 @@ def wanted_parameters(
     for parameter in wanted:
         is_defined_secret = parameter.name in defined and defined[parameter.name].is_secret
         parameter.feeds_sensitive_variable = parameter.name in secret or is_defined_secret
+        if parameter.is_secret and parameter.variable:
+            parameter.variable = without_defaults(parameter.variable)
+            parameter.collection_type = _collection_type(parameter.variable)
     return wanted
 
 
@@ -94,7 +97,10 @@ def _also_for_templates(asked: Parameter, given: Input, defined: Parameter | Non
 
 
 def _collection_type(variable: Variable | None) -> str:
-    return variable.type if variable and variable.is_collection else ""
+    """Messages quote it."""
+    if variable is None or not variable.is_collection:
+        return ""
+    return (without_defaults(variable) if variable.sensitive else variable).type
 
 
 def _fed_whole(variable_map: dict[str, Any], module: Module) -> dict[str, Variable]:
