@@ -1,4 +1,4 @@
-"""Check what an orderer gave against what the order asks."""
+"""Check what an orderer gave against what the order asks, and label it afterwards."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,9 +8,16 @@ from django.core.exceptions import ValidationError
 from accounts.models import Group
 from catalog.models import ServiceBlueprint
 from catalog.presets import own_value
+from infrastructure.models import Parameter
+from infrastructure.values import undefined_parameter
+from infrastructure.wording import label_for
+from orders.models import Order, OrderItem
 from orders.questions import ItemQuestions, OrderQuestions, Question, order_questions
+from tfengine.environment import VARIABLE_PREFIX
+from variable_maps.references import parameters_in
 
 Errors = dict[str, list[str]]
+Labelled = list[tuple[str, str, Any]]  # Each answer's name, label and value.
 
 
 @dataclass(frozen=True)
@@ -112,3 +119,32 @@ def read_answers(
         if value is not None or question.is_cleared(given):
             answers[question.name] = value
     return answers
+
+
+def labelled_answers(order: Order) -> tuple[Labelled, list[tuple[OrderItem, Labelled]]]:
+    """The shared answers, and those of each item, under the labels of the order form."""
+    items = list(order.items.select_related("service_item", "environment", "deployment"))
+    names = {*order.parameters, *(name for item in items for name in item.parameters)}
+    defined = {one.name: one.title for one in Parameter.objects.filter(name__in=names)}
+    labels = [_pinned_labels(item, defined) for item in items]
+    shared = {name: label for found in labels for name, label in found.items()}
+
+    def labelled(answers: dict[str, Any], pinned: dict[str, str]) -> Labelled:
+        known = defined | pinned
+        return [(name, known.get(name, name), value) for name, value in answers.items()]
+
+    by_item = [(item, labelled(item.parameters, found)) for item, found in zip(items, labels, strict=True)]
+    return labelled(order.parameters, shared), by_item
+
+
+def _pinned_labels(item: OrderItem, defined: dict[str, str]) -> dict[str, str]:
+    """From what the item pinned, since its blueprint may ask other things by now."""
+    if (pins := getattr(item, "deployment", None)) is None:
+        return {}
+    read = parameters_in(pins.variable_map)
+    labels = {name: defined.get(name) or undefined_parameter(name).title for name in read}
+    given = dict.fromkeys(pins.variable_values) | {one["name"]: one.get("label") for one in pins.inputs}
+    for name, label in given.items():
+        if VARIABLE_PREFIX + name not in pins.variable_map:
+            labels[name] = label or (defined[name] if name in read and name in defined else label_for(name))
+    return labels

@@ -1,9 +1,11 @@
+from http import HTTPStatus
 from typing import Any
 
 import django_filters
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from accounts.access import profile_of
@@ -11,10 +13,11 @@ from accounts.filters import group_filter
 from catalog.views import visible_blueprint
 from common.errors import Refused
 from common.listing import SearchFilterSet, listing
+from orders.answers import labelled_answers
 from orders.deleting import delete_resource, why_not_deletable
 from orders.forms import OrderForm
 from orders.models import Order, OrderStatus
-from resources.views import visible_resource
+from resources.views import Following, visible_resource
 
 
 class OrderFilters(SearchFilterSet):
@@ -29,12 +32,25 @@ def order_list(request: HttpRequest) -> HttpResponse:
     return render(request, "orders/list.html", listing(request, orders, OrderFilters))
 
 
+def _progress(order: Order) -> list[Any]:
+    if order.job is None or order.status not in (OrderStatus.PENDING, OrderStatus.ACTIVE):
+        return []
+    return [order.status, *order.job.tree().values_list("pk", "status")]
+
+
+@never_cache
 def detail(request: HttpRequest, global_id: str) -> HttpResponse:
     profile = profile_of(request)
-    order = get_object_or_404(Order.objects.visible_to(profile), global_id=global_id)
+    order = get_object_or_404(Order.objects.visible_to(profile).select_related("job"), global_id=global_id)
+    following = Following(request, _progress(order))
+    if following.is_unchanged:
+        return HttpResponse(status=HTTPStatus.NO_CONTENT)
+    shared, items = labelled_answers(order)
     context = {
+        **following.context,
         "order": order,
-        "items": order.items.select_related("service_item", "environment"),
+        "shared": shared,
+        "items": items,
         "approvers": order.group.approvers(other_than=order.owner),
         "may_decide": profile.approves(order),
         "may_cancel": profile.controls(order),

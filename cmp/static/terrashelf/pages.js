@@ -48,6 +48,42 @@ document.addEventListener("htmx:afterSettle", () => {
   }
 });
 
+// A page that follows its job is drawn again without disturbing whoever is using it.
+const FOCUSABLE = "a, button, input, select, textarea, summary, [tabindex]";
+const nameOf = (one) => [one.tagName, one.getAttribute("href"), one.name, one.ariaLabel ?? one.textContent].join();
+const isTypedIn = (field) => field.value !== field.defaultValue;
+
+// Gives a function that finds the element again, or its like, in the page that replaces this one.
+function bookmark(element) {
+  const alike = () => [...document.querySelectorAll(`#followed :is(${FOCUSABLE})`)].filter((one) => nameOf(one) === nameOf(element));
+  const place = alike().indexOf(element);
+  return () => (element.isConnected ? element : (alike()[place] ?? alike()[0]));
+}
+
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (document.hidden && event.target.matches("[data-follows]")) event.preventDefault();
+});
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  const page = detail.target;
+  if (page.id !== "followed") return;
+  if ([403, 404].includes(detail.xhr.status)) page.querySelector("[data-follows]")?.remove();
+  // The next poll brings the same news.
+  if (page.querySelector("dialog[open], .modal.show, .dropdown-menu.show")) detail.shouldSwap = false;
+  if (!detail.shouldSwap) return;
+  const kept = [...page.querySelectorAll("[data-keep]")].filter((part) => [...part.querySelectorAll("input, textarea")].some(isTypedIn));
+  const folds = [...page.querySelectorAll("summary")].map((one) => [bookmark(one), one.parentElement.open]);
+  const findFocused = page.contains(document.activeElement) && bookmark(document.activeElement);
+  const restore = () => {
+    for (const part of kept) document.getElementById(part.id)?.replaceWith(part);
+    for (const [find, isOpen] of folds) find()?.parentElement.toggleAttribute("open", isOpen);
+    if (!findFocused) return;
+    const focused = findFocused() ?? Object.assign(document.querySelector("#followed h1"), { tabIndex: -1 });
+    focused.focus({ preventScroll: true });
+  };
+  document.addEventListener("htmx:afterSwap", restore, { once: true });
+});
+
 document.addEventListener("change", (event) => {
   if (event.target.matches("[data-filters] select")) event.target.form.requestSubmit();
 });
