@@ -10,8 +10,9 @@ from common.errors import Refused
 from common.models import AuditEvent
 from jobs.claims import Claim
 from jobs.handlers import Finish, JobHandler, Outcome, WaitFor
-from jobs.lifecycle import cancel_tree, lock_tree, start_job, tree_locked
+from jobs.lifecycle import start_job
 from jobs.models import Job, Status
+from jobs.superseding import superseding
 from orders.deploying import stopped_at
 from resources.models import Lifecycle, Resource
 
@@ -44,16 +45,9 @@ def delete_resource(resource: Resource, by: UserProfile) -> Job:
 
 def start_deleting(resource: Resource, owner: UserProfile | None, cancel_reason: str) -> Job:
     """For Delete and expiry, in a transaction. Jobs that wait for a person, or only read, are cancelled."""
-    # Jobs before their resource, which is the order in which a worker locks them.
-    for job in _active_jobs(resource):
-        lock_tree(job)
-    resource.lock()
-    if reason := why_not_deletable(resource):
-        raise Refused(reason)
-    for job in _active_jobs(resource):
-        with tree_locked(job):
-            if not job.is_finished:
-                cancel_tree(job, cancel_reason)
+    with superseding(resource, cancel_reason):
+        if reason := why_not_deletable(resource):
+            raise Refused(reason)
     resource.refresh_from_db()
     # Cancelling a first plan retires the resource by itself, and leaves the job nothing to do.
     if resource.lifecycle != Lifecycle.HISTORICAL:
@@ -65,10 +59,6 @@ def start_deleting(resource: Resource, owner: UserProfile | None, cancel_reason:
         owner=owner,
         resource=resource,
     )
-
-
-def _active_jobs(resource: Resource) -> list[Job]:
-    return list(Job.objects.filter(resource=resource, parent=None, ended=None))
 
 
 class DeleteResource(JobHandler):

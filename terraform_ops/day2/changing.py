@@ -9,11 +9,13 @@ from django.db import transaction
 from accounts.models import UserProfile
 from common.errors import Refused
 from common.models import AuditEvent
-from jobs.lifecycle import cancel_tree, lock_tree, start_job, tree_locked
+from jobs.lifecycle import start_job
 from jobs.models import Job, Status
+from jobs.superseding import superseding
 from orders.models import Order, OrderStatus
 from resources.models import Lifecycle, Resource
 from terraform_ops.build_items import check_operations_enabled
+from terraform_ops.day2.differences import before_and_after
 from terraform_ops.day2.guards import (
     require_control,
     why_not_retriable,
@@ -72,19 +74,12 @@ class Action:
     ) -> Job:
         """With `supersedes`, it takes the place of a change that is paused."""
         with transaction.atomic():
-            # Jobs before their resource, which is the order in which a worker locks them.
-            for job in _unfinished_jobs(resource):
-                lock_tree(job)
-            resource.lock()
-            if reason := self.why_not(resource):
-                raise Refused(reason)
-            if not supersedes and (held := resource.jobs.unfinished().filter(only_reads=False).first()):
-                raise Refused(f"The job {held} has not ended yet.")
-            _choose_what_to_plan(resource, proposals)
-            for job in _unfinished_jobs(resource):
-                with tree_locked(job):
-                    if not job.is_finished:
-                        cancel_tree(job, f"Cancelled, because {by} started a newer {self.verb.lower()}.")
+            with superseding(resource, f"Cancelled, because {by} started a newer {self.verb.lower()}."):
+                if reason := self.why_not(resource):
+                    raise Refused(reason)
+                if not supersedes and (held := resource.jobs.unfinished().filter(only_reads=False).first()):
+                    raise Refused(f"The job {held} has not ended yet.")
+                _choose_what_to_plan(resource, proposals)
             return self._create(resource, by, proposals)
 
     def _create(self, resource: Resource, by: UserProfile, proposals: list[Proposal]) -> Job:
@@ -102,18 +97,13 @@ class Action:
             resource.move_to(Lifecycle.PROV)
             Order.objects.filter(resource=resource).update(status=OrderStatus.ACTIVE, job=job)
         rows = [row for proposal in proposals for row in proposal.differences]
-        before, after = ({row["name"]: row[side] for row in rows} for side in ("before", "after"))
-        AuditEvent.record(by.user, f"{self.verb.lower()} started", resource, before, after)
+        AuditEvent.record(by.user, f"{self.verb.lower()} started", resource, *before_and_after(rows))
         return job
 
 
 UPDATE = Action(UpdateResource, why_not_updatable)
 UPGRADE = Action(UpgradeResource, why_not_upgradable)
 RETRY = Action(RetryOrder, why_not_retriable)
-
-
-def _unfinished_jobs(resource: Resource) -> list[Job]:
-    return list(Job.objects.filter(resource=resource, parent=None, ended=None))
 
 
 def _choose_what_to_plan(resource: Resource, proposals: list[Proposal]) -> None:

@@ -34,6 +34,11 @@ def differences(old: Deployment, new: Deployment) -> list[dict[str, Any]]:
     return rows
 
 
+def before_and_after(rows: list[dict[str, Any]]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """As an audit event holds them."""
+    return {row["name"]: row["before"] for row in rows}, {row["name"]: row["after"] for row in rows}
+
+
 def _source(deployment: Deployment) -> str:
     name = f"commit {deployment.commit[:12]}" if deployment.commit else f"content {deployment.revision[:12]}"
     subdirectory = deployment.prepared.subdirectory

@@ -12,7 +12,7 @@ from common.models import AuditEvent
 from infrastructure.models import Parameter
 from jobs.models import Job
 from resources.models import Lifecycle, Resource
-from terraform_ops.day2.differences import differences
+from terraform_ops.day2.differences import before_and_after, differences
 from terraform_ops.day2.moving import take_item
 from terraform_ops.deployments import new_deployment, set_values, show_values, values_of
 from terraform_ops.engines import engine_named
@@ -41,9 +41,7 @@ def repin(
         _set_values(new, parent, held, are_current=values)
         new.save(update_fields=Deployment.PINNED)
         show_values(new)
-        rows = differences(old, new)
-        before, after = ({row["name"]: row[side] for row in rows} for side in ("before", "after"))
-        AuditEvent.record(by.user, "repinned", part, before, after)
+        AuditEvent.record(by.user, "repinned", part, *before_and_after(differences(old, new)))
 
 
 def _idle_deployment(part: Resource) -> Deployment:
