@@ -33,6 +33,8 @@ LEGAL_MOVES: dict[str, set[str]] = {
     # Only when a lost state turns up, and shows that something was left.
     Lifecycle.HISTORICAL: {Lifecycle.DELETEFAILED},
 }
+# A sub-resource whose first plan was rejected is retired at once, and a retry may still build it.
+SUB_RESOURCE_MOVES = LEGAL_MOVES | {Lifecycle.HISTORICAL: {Lifecycle.DELETEFAILED, Lifecycle.PROV}}
 
 
 class Resource(HasAttributes, GlobalIdModel):
@@ -91,7 +93,8 @@ class Resource(HasAttributes, GlobalIdModel):
         self.refresh_from_db(from_queryset=Resource.objects.select_for_update(no_key=True))
 
     def move_to(self, lifecycle: Lifecycle) -> None:
-        sources = [source for source, targets in LEGAL_MOVES.items() if lifecycle in targets]
+        moves = SUB_RESOURCE_MOVES if self.parent_resource_id else LEGAL_MOVES
+        sources = [source for source, targets in moves.items() if lifecycle in targets]
         if not Resource.objects.filter(pk=self.pk, lifecycle__in=sources).update(lifecycle=lifecycle):
             self.refresh_from_db(fields=["lifecycle"])
             raise Refused(f"{self} is {self.lifecycle}, so it cannot become {lifecycle}.")

@@ -15,7 +15,7 @@ from jobs.models import Job, Status, Worker
 from notifications.events import Event, notify
 from resources.models import Lifecycle, Resource, Server
 from terraform_ops.day2.checks import Check, CheckStep
-from terraform_ops.day2.guards import require_control, why_not_checkable
+from terraform_ops.day2.guards import require_control, why_not_updatable
 from terraform_ops.day2.sequences import record_drift
 from terraform_ops.models import Proposal, Run
 from terraform_ops.servers.power import jobs_of
@@ -28,7 +28,7 @@ _FOLLOWS_POWER = ("public_ip", "public_dns", "associate_public_ip_address")
 def why_no_drift_check(resource: Resource) -> str:
     if any(job.type == CheckDrift.type and not job.ended for job in resource.jobs.all()):
         return f"{resource} is already being checked."
-    return why_not_checkable(resource)
+    return why_not_updatable(resource)
 
 
 def check_drift(resource: Resource, by: UserProfile) -> Job:

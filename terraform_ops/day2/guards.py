@@ -29,10 +29,6 @@ def why_not_retriable(resource: Resource) -> str:
     return _why_not(resource, Lifecycle.PROVFAILED)
 
 
-def why_not_checkable(resource: Resource) -> str:
-    return _why_not(resource, Lifecycle.ACTIVE)
-
-
 def _why_not(resource: Resource, *lifecycles: Lifecycle) -> str:
     if resource.parent_resource:
         return f"{resource} is part of {resource.parent_resource}. Act on that resource."

@@ -48,13 +48,15 @@ def record_drift(part: Resource, has_drift: bool) -> None:
 
 class Change(Sequence):
     verb: str
+    success: str
+
+    def conclusion(self, job: Job) -> str:
+        return self.success
 
     def create_step(self, proposal: Proposal, parent: Job) -> Job:
-        # An item whose first plan was rejected built nothing, and was retired at once.
-        unfinished = (Lifecycle.PROVFAILED, Lifecycle.HISTORICAL)
-        Resource.objects.filter(deployment=proposal.deployment, lifecycle__in=unfinished).update(
-            lifecycle=Lifecycle.PROV
-        )
+        part = proposal.deployment.resource
+        if part and part.lifecycle in (Lifecycle.PROVFAILED, Lifecycle.HISTORICAL):
+            part.move_to(Lifecycle.PROV)
         return create_deploy_job(proposal.deployment, parent, kind=Run.Kind.CHANGE, pins=proposal.pins)
 
     def finished(self, job: Job) -> None:
@@ -77,24 +79,18 @@ class UpdateResource(Change):
     type = "update_resource"
     label = "Update Resource"
     verb = "Update"
-
-    def conclusion(self, job: Job) -> str:
-        return "Resource updated successfully"
+    success = "Resource updated successfully"
 
 
 class UpgradeResource(Change):
     type = "upgrade_resource"
     label = "Upgrade Resource"
     verb = "Upgrade"
-
-    def conclusion(self, job: Job) -> str:
-        return "Resource upgraded successfully"
+    success = "Resource upgraded successfully"
 
 
 class RetryOrder(Change):
     type = "retry_order"
     label = "Retry Order"
     verb = "Retry"
-
-    def conclusion(self, job: Job) -> str:
-        return "Blueprint deployed successfully"
+    success = "Blueprint deployed successfully"
