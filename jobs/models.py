@@ -60,7 +60,7 @@ class JobQuerySet(GroupOwnedQuerySet):
     def waiting_for(self, profile: UserProfile) -> Any:
         """The pending and paused jobs that this person can let go on: `can_be_confirmed_by`, as a query."""
         # A subquery, or SQLite would look through every job of the owner, and not the few that wait.
-        waiting = self.filter(pk__in=Job.objects.filter(status__in=(Status.PENDING, Status.PAUSED)))
+        waiting = self.filter(pk__in=Job.objects.filter(status__in=_WAITING))
         if not profile.is_admin:
             own = models.Q(owner=profile, group__in=profile.group_ids(Role.REQUESTER))
             waiting = waiting.filter(own | models.Q(group__in=profile.group_ids(*APPROVING_ROLES)))

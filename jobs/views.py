@@ -34,14 +34,14 @@ class JobFilters(SearchFilterSet):
 
     def with_status(self, jobs: QuerySet, name: str, status: str) -> QuerySet:
         if status == Status.PAUSED:
-            return jobs.filter(is_awaiting_a_person=True)
-        return jobs.filter(status=status, is_awaiting_a_person=False)
+            return jobs.filter(has_paused_step=True)
+        return jobs.filter(status=status, has_paused_step=False)
 
 
 def _listed(request: HttpRequest) -> QuerySet:
     jobs = Job.objects.visible_to(profile_of(request)).select_related("group", "owner__user")
     paused = Job.objects.filter(status=Status.PAUSED).exclude(root=None)
-    return jobs.annotate(is_awaiting_a_person=Q(pk__in=paused.values("root")))
+    return jobs.annotate(has_paused_step=Q(pk__in=paused.values("root")))
 
 
 def _visible_job(request: HttpRequest, global_id: str) -> Job:
