@@ -63,6 +63,13 @@ def narrowed(queryset: QuerySet, query: Any, fields: dict[str, str]) -> QuerySet
     return queryset
 
 
+def refuse_narrowing(query: Any) -> None:
+    """For a list without filter fields. To ignore a filter would hand a script the wrong first match."""
+    for parameter in ("filter", "ordering", "sort"):
+        if any(query.getlist(parameter)):
+            raise _refuse("This list cannot be filtered or sorted. Read it whole.", parameter)
+
+
 def _refuse(message: str, parameter: str = "filter") -> ValidationError:
     return ValidationError({parameter: [message]})
 

@@ -9,6 +9,7 @@ from rest_framework import serializers
 from rest_framework.pagination import BasePagination
 from rest_framework.response import Response
 
+from api.filtering import refuse_narrowing
 from api.links import Link
 from api.serializing import LINKS_SCHEMA
 from common.listing import rows_between
@@ -29,6 +30,8 @@ class Envelope(BasePagination):
 
     def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any]:
         """A page past the end is empty, so that a list which shrinks does not fail a loop over it."""
+        if not view.filter_backends:
+            refuse_narrowing(request.query_params)
         query = _PageQuery(data=request.query_params)
         query.is_valid(raise_exception=True)
         self.request, self.name = request, request.path.rstrip("/").rpartition("/")[2]
