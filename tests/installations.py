@@ -73,14 +73,22 @@ class Installation:
     def addresses(self, order):
         return [row["address"] for row in self.get(f"{self.part(order)}inventory/")["_embedded"]["inventory"]]
 
+    def act(self, order, title, **parameters):
+        """Runs an action on the order's resource, and returns the reply, which may be a refusal."""
+        resource = self.get(order)["_links"]["resource"]["href"]
+        actions = self.get("resourceActions/")["_embedded"]["resourceActions"]
+        (action,) = [one for one in actions if one["name"] == title]
+        body = {"resource": resource, "parameters": parameters}
+        return self.http.post(f"{action['_links']['self']['href']}runAction/", json=body)
+
+    def job_ended(self, reply):
+        """Waits for the job that `act` started, and returns it."""
+        assert reply.is_success, reply.text
+        job = reply.json()["results"]["job"]["_links"]["self"]["href"]
+        return wait_for(lambda: (now := self.get(job))["endDate"] and now)
+
     def delete(self, order):
-        """Waits, and returns the delete job."""
-        resource = self.get(self.part(order))["_links"]["parentResource"]["href"]
-        (action,) = [link for link in self.get(resource)["_links"]["actions"] if link["title"] == "Delete"]
-        job = self.call("POST", f"{action['href']}runAction/", {"resource": resource}).json()["results"][
-            "job"
-        ]
-        return wait_for(lambda: (now := self.get(job["_links"]["self"]["href"]))["endDate"] and now)
+        return self.job_ended(self.act(order, "Delete"))
 
 
 class Embedded(Installation):

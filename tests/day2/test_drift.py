@@ -1,6 +1,8 @@
+import threading
 from datetime import timedelta
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
 from catalog.models import ServiceBlueprint
@@ -9,7 +11,9 @@ from jobs.models import Job
 from orders.deleting import delete_resource
 from resources.models import Resource
 from terraform_ops.day2.drift import check_drift, queue_due_checks
+from terraform_ops.day2.sequences import record_drift
 from tests.api.client import Api
+from tests.concurrency import in_thread
 from tests.day2.helpers import THING, part_of, succeeded
 from tests.helpers import fresh, work
 
@@ -80,3 +84,24 @@ def test_a_check_does_not_hold_up_a_delete(shop, cast):
     succeeded(delete_resource(order.resource, cast.owner))
 
     assert fresh(check).status == "CANCELED"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_check_that_ends_during_a_delete_does_not_deadlock_with_it(shop):
+    order = shop.order(shop.publish(THING), {"text": "one"})
+    part, is_recording = part_of(order), threading.Event()
+
+    def record():
+        is_recording.set()
+        with transaction.atomic():
+            record_drift(part, True)
+
+    with transaction.atomic():
+        order.resource.lock()
+        check = in_thread(record)
+        is_recording.wait()
+        check.join(0.3)  # Time to take whichever locks it can.
+        fresh(part).lock()
+    check.join()
+
+    assert (fresh(order.resource).has_drift, fresh(part).has_drift) == (True, True)

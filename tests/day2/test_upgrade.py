@@ -53,6 +53,17 @@ def test_an_upgrade_takes_the_current_source_and_maps_and_asks_for_what_is_new(s
     assert shop.delete(order).status == "SUCCESS"
 
 
+def test_an_upgrade_that_only_forgets_an_object_waits_for_a_person(shop, cast):
+    item = shop.publish('resource "terraform_data" "thing" {}')
+    order = shop.order(item)
+    rewrite(shop, item, "removed {\n from = terraform_data.thing\n lifecycle { destroy = false }\n}")
+
+    step = paused_step(UPGRADE.run(order.resource, cast.owner))
+
+    assert [change["action"] for change in step.run.plan["changes"]] == ["forget"]
+    assert step.on_timeout == "cancel"
+
+
 def test_a_preview_sorts_every_deployment_and_one_button_upgrades_the_harmless(shop, cast, client):
     item = shop.publish(THING)
     orders = {text: shop.order(item, {"text": text}) for text in ("same", "edit", "replace", "fail")}

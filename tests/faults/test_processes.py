@@ -1,6 +1,7 @@
 """Real processes, broken in the middle of their work: embedded, and on PostgreSQL and Redis."""
 
 import os
+import re
 import shutil
 import signal
 import sqlite3
@@ -18,6 +19,12 @@ pytestmark = pytest.mark.full
 SILENCE = 6
 GATE_MAP = {"TF_VAR_gate": "{{ gate }}"}
 EVERYTHING = ["terraform_data.last", "terraform_data.quick", "terraform_data.slow"]
+GROWN = ["terraform_data.last[0]", "terraform_data.quick", "terraform_data.slow[0]"]
+# The same resources, of which an update builds the last two.
+GROWING = (
+    GATED.replace("  depends_on", "  count      = var.more\n  depends_on")
+    + 'variable "more" { type = number }'
+)
 
 
 @pytest.fixture(scope="module", params=["embedded", "production"])
@@ -27,6 +34,7 @@ def installation(request, tmp_path_factory):
         installation.publish(
             {
                 "gated": (GATED, {"local_variable_map": GATE_MAP}),
+                "growing": (GROWING, {"local_variable_map": GATE_MAP}),
                 "echo": (ECHO, {"local_variable_map": ECHO_MAP}),
                 "paused": (ECHO, {"local_variable_map": ECHO_MAP, "confirm_plan": True}),
                 "impatient": (ECHO, {"local_variable_map": ECHO_MAP, "confirm_plan": True, "timeout": 0.02}),
@@ -42,14 +50,13 @@ def site(installation):
 
 
 class Midway:
-    """An order whose `quick` is built, and whose `slow` waits for `open_gate`."""
+    """A Terraform job whose `quick` is built, and whose `slow` waits for `open_gate`."""
 
-    def __init__(self, site, gate):
-        self.gate, self.order = gate, site.order("gated", gate=str(gate))
-        self.job = site.terraform_job(self.order)["_links"]["self"]["href"]
-        wait_for(lambda: "terraform_data.slow: Creating" in site.call("GET", f"{self.job}log/").text)
+    def __init__(self, site, gate, order, job):
+        self.gate, self.order, self.job = gate, order, job
+        wait_for(lambda: re.search(r"slow\S*: Creating", site.call("GET", f"{job}log/").text))
         self.engine = wait_for(self.engines)[0]
-        self.supervisor, self.worker = parent_of(self.engine), site.get(self.job)["workerPid"]
+        self.supervisor, self.worker = parent_of(self.engine), site.get(job)["workerPid"]
 
     def engines(self):
         started = self.gate / "started"
@@ -61,8 +68,29 @@ class Midway:
 
 @pytest.fixture
 def run(site, tmp_path):
-    yield Midway(site, tmp_path)
+    order = site.order("gated", gate=str(tmp_path))
+    yield Midway(site, tmp_path, order, site.terraform_job(order)["_links"]["self"]["href"])
     (tmp_path / "go").touch()
+
+
+@pytest.fixture
+def update(site, tmp_path):
+    order = site.order("growing", gate=str(tmp_path), more=0)
+    assert site.ended(order) == "SUCCESS"
+    reply = site.act(order, "Update", more=1)
+    job = reply.json()["results"]["job"]["_links"]["self"]["href"]
+    (step,) = wait_for(lambda: site.get(job)["_links"]["subjobs"])
+    yield Midway(site, tmp_path, order, step["href"]), reply
+    (tmp_path / "go").touch()
+
+
+def lose_host(site, run):
+    for pid in (run.worker, run.supervisor):
+        kill_and_wait(pid)
+    os.killpg(run.engine, signal.SIGKILL)
+    for home in site.homes():
+        for directory in (home / "work").iterdir():
+            shutil.rmtree(directory)
 
 
 def test_an_apply_outlives_its_killed_worker_and_is_picked_up_on_the_same_host(site, run):
@@ -90,12 +118,7 @@ def test_a_worker_asked_to_stop_first_finishes_its_apply(site, run):
 
 
 def test_when_a_host_is_lost_the_job_fails_and_says_what_may_be_orphaned(site, run):
-    for pid in (run.worker, run.supervisor):
-        kill_and_wait(pid)
-    os.killpg(run.engine, signal.SIGKILL)
-    for home in site.homes():
-        for directory in (home / "work").iterdir():
-            shutil.rmtree(directory)
+    lose_host(site, run)
 
     assert site.ended(run.order) == "FAILURE"
     assert "killed or lost" in site.get(run.job)["errors"]
@@ -105,6 +128,32 @@ def test_when_a_host_is_lost_the_job_fails_and_says_what_may_be_orphaned(site, r
     assert "to = terraform_data.slow" in found["importBlocks"]
     assert run.engines() == [run.engine]
     assert site.ended(site.order("echo", text="next")) == "SUCCESS"
+
+
+def test_an_update_outlives_its_killed_worker_and_holds_the_resource_until_it_ends(site, update):
+    run, reply = update
+    with site.worker_on(site.get(run.job)["workerHostname"]):
+        kill_and_wait(run.worker)
+        refusal = site.act(run.order, "Update", more=0)
+        assert refusal.status_code == 409
+        assert reply.json()["results"]["job"]["id"] in refusal.text
+        wait_for(lambda: site.get(run.job)["workerPid"] != run.worker)
+        run.open_gate()
+
+        assert site.job_ended(reply)["status"] == "SUCCESS"
+    assert (site.addresses(run.order), run.engines()) == (GROWN, [run.engine])
+
+
+def test_an_update_whose_host_is_lost_frees_the_resource_and_the_next_one_finishes_its_work(site, update):
+    run, reply = update
+    lose_host(site, run)
+
+    assert site.job_ended(reply)["status"] == "FAILURE"
+    assert "terraform_data.slow[0]" in site.get(run.job)["errors"]
+    assert site.addresses(run.order) == ["terraform_data.quick"]
+    run.open_gate()
+    assert site.job_ended(site.act(run.order, "Update"))["status"] == "SUCCESS"
+    assert site.addresses(run.order) == GROWN
 
 
 def test_a_paused_plan_can_be_confirmed_after_everything_restarts(site):

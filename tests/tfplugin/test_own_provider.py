@@ -35,6 +35,10 @@ blueprints:
         environments: [dev, prod]
         local_variable_map:
           {TF_VAR_text: "{{ text }}", TF_VAR_zones: "{{ zones }}", TF_VAR_password: "{{ password }}"}
+  - name: Pair
+    build_items:
+      - {name: One, source: {directory: echo}, environments: [dev]}
+      - {name: Two, source: {directory: second}, environments: [dev]}
   - name: Broken
     build_items: [{name: Main, source: {directory: broken}, environments: [dev]}]
   - name: Careful
@@ -50,6 +54,7 @@ variable "zones" {
 variable "password" { default = "" }
 output "zones" { value = var.zones }
 """,
+    "second/main.tf": ECHO.replace('output "text"', 'output "second"'),
     "broken/main.tf": """
 resource "terraform_data" "it" {
   provisioner "local-exec" { command = "echo out of capacity; exit 1" }
@@ -220,6 +225,16 @@ def test_our_client_drives_it_over_protocol_6(provider):
     assert (updated.state["id"], updated.state["outputs"]["text"]) == (order.state["id"], "two")
     replaced = apply(provider, updated, config | {"environment": "prod"})
     assert (replaced.state["outputs"]["text"], provider.read_resource(order)) == ("one", None)
+
+
+def test_an_update_gives_each_item_its_own_answers(provider):
+    config = config_of(provider, "Pair", parameters={"text": "both"})
+    order = apply(provider, None, config)
+
+    order = apply(provider, order, config | {"parameters": {"text": "both", "Two.text": "own"}})
+    assert (order.state["outputs"]["text"], order.state["outputs"]["second"]) == ("both", "own")
+    order = apply(provider, order, config | {"parameters": {"text": "again"}})
+    assert (order.state["outputs"]["text"], order.state["outputs"]["second"]) == ("again", "again")
 
 
 def test_an_order_that_outlasts_its_timeout_is_kept_and_can_be_deleted(provider):
