@@ -107,8 +107,7 @@ def test_a_backup_moves_from_sqlite_into_postgresql_and_back(original, tmp_path)
         carry_on(stack, original)
 
     before, after = tables_in(original.file), tables_in(tmp_path / "again.backup")
-    (event,) = set(after[AUDIT_LOG]) - set(before[AUDIT_LOG])
-    assert b'"restored"' in event
+    (event,) = [row for row in after[AUDIT_LOG] if b'"restored"' in row]
     assert str(original.file).encode() in event
     after[AUDIT_LOG].remove(event)
     assert {name: len(rows) for name, rows in after.items()} == {

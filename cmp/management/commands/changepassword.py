@@ -16,7 +16,7 @@ class Command(TerrashelfCommand, changepassword.Command):
     help = "Ask for a user's new password, and set it."
     requires_migrations_checks = False
 
-    def handle(self, *args: Any, username: str | None, **options: Any) -> str:
+    def handle(self, *args: Any, username: str | None, **options: Any) -> str | None:
         open_database()
         username = username or getpass.getuser()
         try:
