@@ -13,7 +13,6 @@ from infrastructure.values import undefined_parameter
 from infrastructure.wording import label_for
 from orders.models import Order, OrderItem
 from orders.questions import ItemQuestions, OrderQuestions, Question, order_questions
-from tfengine.environment import VARIABLE_PREFIX
 from variable_maps.references import parameters_in
 
 Errors = dict[str, list[str]]
@@ -145,6 +144,6 @@ def _pinned_labels(item: OrderItem, defined: dict[str, str]) -> dict[str, str]:
     labels = {name: defined.get(name) or undefined_parameter(name).title for name in read}
     given = dict.fromkeys(pins.variable_values) | {one["name"]: one.get("label") for one in pins.inputs}
     for name, label in given.items():
-        if VARIABLE_PREFIX + name not in pins.variable_map:
+        if name in pins.variable_values or name not in read:  # Else a map has taken the input's place.
             labels[name] = label or (defined[name] if name in read and name in defined else label_for(name))
     return labels
