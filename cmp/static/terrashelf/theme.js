@@ -4,6 +4,7 @@
   const root = document.documentElement;
   const apply = () => {
     root.dataset.bsTheme = localStorage.getItem("theme") || (system.matches ? "dark" : "light");
+    if (root.dataset.darkClass) root.classList.toggle(root.dataset.darkClass, root.dataset.bsTheme === "dark");
   };
   apply();
   system.addEventListener("change", apply);
