@@ -239,6 +239,8 @@ class Node:
         return placeholder, self._row(placeholder, draft_of(self.slot.row()))
 
     def _row(self, row_id: str, draft: Draft) -> "Node":
+        if draft.key.strip() and draft.mode == Mode.EMPTY and self.slot.row().type.kind == "string":
+            draft = replace(draft, mode=Mode.ENTERED, text="")  # Beside a key, a blank box says as much.
         return Node(self.field, self.slot.row(), draft, f"{self.name}/{row_id}", self.label, is_row=True)
 
     @property

@@ -163,6 +163,12 @@ def test_editing_one_part_of_a_current_value_keeps_the_others():
     assert put(Update(variable, value), {"/d": 2}).submit() == {"x": value | {"d": 2}}
 
 
+def test_an_empty_value_in_a_map_is_a_box_to_type_in():
+    form = Update(Variable("x", "map(string)", True), {"a": "", "b": ""})
+
+    assert put(form, {"x/0": "typed"}).submit() == {"x": {"a": "typed", "b": ""}}
+
+
 def test_a_value_that_is_no_longer_offered_may_stay():
     assert Update(Variable("x", "string", True), "old", options=["a", "b"]).submit() == {"x": "old"}
 
