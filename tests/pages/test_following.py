@@ -11,6 +11,9 @@ from tests.speed.test_query_counts import queries_of
 from tests.stack import browser_page, running_stack, sign_in
 
 PATIENCE = 90_000
+SPARSE = 'output "off" { value = false }\n' + "".join(
+    f'output "none_{n}" {{ value = [] }}\n' for n in range(12)
+)
 CATALOG = """
 groups: [{name: Platform, auto_approval: false}]
 users: [{username: ann, password: {env: TEST_PASSWORD}, roles: {Platform: [requester]}}]
@@ -51,7 +54,7 @@ def expect_status(page, text):
 
 @pytest.mark.full
 def test_open_pages_follow_the_job_and_keep_what_is_typed_and_focused(tmp_path):
-    write_files(tmp_path, {"catalog.yaml": CATALOG, "echo/main.tf": ECHO})
+    write_files(tmp_path, {"catalog.yaml": CATALOG, "echo/main.tf": ECHO + SPARSE})
     with running_stack(tmp_path / "home") as stack, browser_page() as order:
         stack.run("load", tmp_path / "catalog.yaml")
         resource = order.context.browser.new_page()
@@ -73,6 +76,7 @@ def test_open_pages_follow_the_job_and_keep_what_is_typed_and_focused(tmp_path):
         other.get_by_role("button", name="Approve").click()
         for page in (order, resource):
             expect(page.get_by_text("It is paused")).to_be_visible(timeout=PATIENCE)
+        expect(resource.get_by_role("link", name="Waiting for you 1")).to_be_visible()
         order.keyboard.type("on")
         expect(order.get_by_label("Reason")).to_have_value("Half a reason")
         expect(resource.get_by_role("link", name="Timeline")).to_be_focused()
@@ -84,3 +88,7 @@ def test_open_pages_follow_the_job_and_keep_what_is_typed_and_focused(tmp_path):
         for page in (order, resource):
             expect(page.locator("[data-follows]")).to_have_count(0, timeout=PATIENCE)
         expect(resource.get_by_text("hello", exact=True)).to_be_visible()
+
+        expect(resource.get_by_role("rowheader")).to_have_text(["off", "text"])
+        resource.get_by_label("Show the empty outputs too").check()
+        expect(resource.get_by_role("rowheader")).to_have_count(14)
