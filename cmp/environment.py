@@ -100,7 +100,9 @@ def signing_key(file: Path) -> str:
 def encryption_keys(file: Path) -> list[str]:
     """The first one encrypts; any of them decrypts."""
     given = env.list("TERRASHELF_ENCRYPTION_KEYS", default=[])
-    keys = given or read_key(file, new_encryption_key).split()
+    # Fernet takes only the URL-safe spelling of base64, and openssl writes the other.
+    url_safe = str.maketrans("+/", "-_")
+    keys = [key.translate(url_safe) for key in given or read_key(file, new_encryption_key).split()]
     for number, key in enumerate(keys or [""], 1):
         try:
             Fernet(key)

@@ -1,7 +1,9 @@
 import re
+from base64 import b64encode, urlsafe_b64encode
 from pathlib import Path
 
 import pytest
+from cryptography.fernet import Fernet
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import get_commands
 
@@ -63,6 +65,16 @@ def test_a_bad_value_is_refused_by_name_and_no_secret_is_repeated(monkeypatch, n
     with pytest.raises(ImproperlyConfigured, match=name) as refusal:
         read()
     assert "hunter2" not in str(refusal.value)
+
+
+def test_an_encryption_key_is_taken_as_openssl_writes_it(monkeypatch, tmp_path):
+    raw = bytes([251, 255] * 16)
+    monkeypatch.setenv("TERRASHELF_ENCRYPTION_KEYS", written := b64encode(raw).decode())
+    assert {"+", "/"} <= set(written)
+
+    (key,) = environment.encryption_keys(tmp_path / "absent")
+
+    assert Fernet(key).decrypt(Fernet(urlsafe_b64encode(raw)).encrypt(b"state")) == b"state"
 
 
 def test_a_blank_variable_means_the_default(monkeypatch):
