@@ -18,6 +18,7 @@ from api.views import ID_PATTERN, IsAdmin
 from catalog.models import ResourceType, ServiceBlueprint
 from catalog.publishing import attach_environment, detach_environment
 from infrastructure.models import Environment
+from infrastructure.variables import without_defaults
 from terraform_ops.build_items import fetch_again, remove_item, save_item
 from terraform_ops.input_settings import check_inputs
 from terraform_ops.item_warnings import item_warnings
@@ -114,7 +115,8 @@ class BuildItemDetailSerializer(BuildItemSerializer):
 
     @extend_schema_field(VariableSerializer(many=True))
     def get_variables(self, item: Item) -> Any:
-        return VariableSerializer(list(item.module.variables.values()), many=True).data
+        shown = [without_defaults(one) if one.sensitive else one for one in item.module.variables.values()]
+        return VariableSerializer(shown, many=True).data
 
 
 class AttachSerializer(Shape):

@@ -135,10 +135,9 @@ def parse_collection(text: str, variable: Variable, *, longest_hcl: int | None =
     try:
         (value,) = parse_hcl(f"value = {text.strip()}").values()
     except ValueError:
-        # The parser's message would quote the value, which may be a secret.
-        raise InputError(
-            f"The value for {variable.name} must be JSON or HCL of type {variable.type}."
-        ) from None
+        # The parser's message would quote the value, and a type can hold defaults. Either may be a secret.
+        type_ = variable.shape.kind if variable.sensitive else variable.type
+        raise InputError(f"The value for {variable.name} must be JSON or HCL of type {type_}.") from None
     try:
         return literal_of(value)
     except ValueError:

@@ -10,6 +10,8 @@ from infrastructure.variables import without_defaults
 from tests.api.client import Api
 from tests.forms.steps import order_form, put, refusal, sent, variables
 from tests.helpers import outputs_of, work
+from tfengine.errors import InputError
+from tfengine.inputs import parse_collection
 from tfengine.module import Variable
 
 LOGIN = (
@@ -46,6 +48,17 @@ def test_a_secrets_defaults_are_not_on_the_publishers_pages(declare, admin):
 
     assert sum("login" in html for html in pages) >= 3
     assert all(map(is_hidden, pages))
+
+
+def test_a_secrets_defaults_are_in_neither_the_items_reply_nor_a_runs_error(declare, cast):
+    item = declare(SOURCE)
+
+    (shown,) = Api(cast.admin).get(href(item))["variables"]
+    with pytest.raises(InputError) as error:
+        parse_collection("plain words", item.module.variables["login"])
+
+    assert "key = optional(string)" in shown["type"]
+    assert is_hidden(f"{shown}{error.value}")
 
 
 def test_a_refusal_does_not_quote_a_secrets_defaults(declare, shop):
