@@ -211,6 +211,10 @@ class ServiceItem(GlobalIdModel):
         """Record what was ordered, so that later edits change nothing. The sets name some of `values`."""
         raise NotImplementedError
 
+    def pinned_labels(self, order_item: "OrderItem", defined: dict[str, str]) -> dict[str, str]:
+        """By name, as on the form that was filled in. `defined` has the labels of defined parameters."""
+        raise NotImplementedError
+
     def create_deploy_job(self, order_item: "OrderItem", parent: "Job") -> "Job":
         raise NotImplementedError
 

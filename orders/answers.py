@@ -9,11 +9,8 @@ from accounts.models import Group
 from catalog.models import ServiceBlueprint
 from catalog.presets import own_value
 from infrastructure.models import Parameter
-from infrastructure.values import undefined_parameter
-from infrastructure.wording import label_for
 from orders.models import Order, OrderItem
 from orders.questions import ItemQuestions, OrderQuestions, Question, order_questions
-from variable_maps.references import parameters_in
 
 Errors = dict[str, list[str]]
 Labelled = list[tuple[str, str, Any]]  # Each answer's name, label and value.
@@ -122,10 +119,10 @@ def read_answers(
 
 def labelled_answers(order: Order) -> tuple[Labelled, list[tuple[OrderItem, Labelled]]]:
     """The shared answers, and those of each item, under the labels of the order form."""
-    items = list(order.items.select_related("service_item", "environment", "deployment"))
+    items = list(order.items.select_related("service_item", "environment"))
     names = {*order.parameters, *(name for item in items for name in item.parameters)}
     defined = {one.name: one.title for one in Parameter.objects.filter(name__in=names)}
-    labels = [_pinned_labels(item, defined) for item in items]
+    labels = [item.service_item.cast().pinned_labels(item, defined) for item in items]
     shared = {name: label for found in labels for name, label in found.items()}
 
     def labelled(answers: dict[str, Any], pinned: dict[str, str]) -> Labelled:
@@ -134,16 +131,3 @@ def labelled_answers(order: Order) -> tuple[Labelled, list[tuple[OrderItem, Labe
 
     by_item = [(item, labelled(item.parameters, found)) for item, found in zip(items, labels, strict=True)]
     return labelled(order.parameters, shared), by_item
-
-
-def _pinned_labels(item: OrderItem, defined: dict[str, str]) -> dict[str, str]:
-    """From what the item pinned, since its blueprint may ask other things by now."""
-    if (pins := getattr(item, "deployment", None)) is None:
-        return {}
-    read = parameters_in(pins.variable_map)
-    labels = {name: defined.get(name) or undefined_parameter(name).title for name in read}
-    given = dict.fromkeys(pins.variable_values) | {one["name"]: one.get("label") for one in pins.inputs}
-    for name, label in given.items():
-        if name in pins.variable_values or name not in read:  # Else a map has taken the input's place.
-            labels[name] = label or (defined[name] if name in read and name in defined else label_for(name))
-    return labels

@@ -6,6 +6,7 @@ from typing import Any
 from infrastructure.models import Parameter
 from infrastructure.values import UNTYPED, undefined_parameter
 from infrastructure.variables import as_answer, as_sent, without_defaults
+from infrastructure.wording import label_for
 from terraform_ops.input_settings import Input, apply_settings, asked_variables, variable_parameter
 from tfengine.environment import VARIABLE_PREFIX
 from tfengine.module import Module, Variable
@@ -75,6 +76,19 @@ def variable_values(
 def variable_answers(sent: dict[str, Any]) -> dict[str, Any]:
     """The inverse of `variable_values`."""
     return {name: as_answer(value) for name, value in sent.items()}
+
+
+def labels_of(
+    variable_map: dict[str, Any], inputs: Sequence[Input], sent: dict[str, Any], defined: dict[str, str]
+) -> dict[str, str]:
+    """By name, for a deployment's pins. `defined` has the labels of defined parameters."""
+    read = parameters_in(variable_map)
+    labels = {name: defined.get(name) or undefined_parameter(name).title for name in read}
+    given = dict.fromkeys(sent) | {one["name"]: one.get("label") for one in inputs}
+    for name, label in given.items():
+        if name in sent or name not in read:  # Else a map has taken the input's place.
+            labels[name] = label or (defined[name] if name in read and name in defined else label_for(name))
+    return labels
 
 
 def _undefined(name: str, fed: Variable | None, is_optional: bool) -> Parameter:

@@ -14,7 +14,7 @@ from jobs.models import Job, OnTimeout
 from terraform_ops.engines import engine_named
 from terraform_ops.input_settings import check_inputs
 from terraform_ops.models.sources import ConnectionInfo, PreparedSource, Repository, UploadedZip
-from terraform_ops.wanted import wanted_parameters
+from terraform_ops.wanted import labels_of, wanted_parameters
 from tfengine import sources
 from tfengine.errors import EngineError, SourceError
 from tfengine.module import Module
@@ -167,6 +167,10 @@ class TerraformOperationBlueprintItem(GenericJobServiceItem):
         from terraform_ops.deployments import pin_deployment
 
         pin_deployment(self, order_item, values, answered=answered, secret=secret)
+
+    def pinned_labels(self, order_item: "OrderItem", defined: dict[str, str]) -> dict[str, str]:
+        pins = getattr(order_item, "deployment", None)
+        return labels_of(pins.variable_map, pins.inputs, pins.variable_values, defined) if pins else {}
 
     def create_deploy_job(self, order_item: "OrderItem", parent: Job) -> Job:
         from terraform_ops.handlers import create_deploy_job
