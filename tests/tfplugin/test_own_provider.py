@@ -233,6 +233,8 @@ def test_an_update_gives_each_item_its_own_answers(provider):
 
     order = apply(provider, order, config | {"parameters": {"text": "both", "Two.text": "own"}})
     assert (order.state["outputs"]["text"], order.state["outputs"]["second"]) == ("both", "own")
+    (imported,) = provider.import_resource_state("terrashelf_order", order.state["id"])
+    assert imported.state["parameters"] == {"One.text": "both", "Two.text": "own"}
     order = apply(provider, order, config | {"parameters": {"text": "again"}})
     assert (order.state["outputs"]["text"], order.state["outputs"]["second"]) == ("again", "again")
 

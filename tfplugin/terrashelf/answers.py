@@ -81,8 +81,8 @@ def update_request(api: Api, old: dict[str, Any], new: dict[str, Any], deadline:
 
 
 def arguments_of(api: Api, order: Reply) -> dict[str, Any]:
-    """What a configuration would say to place this order. The server does not give secrets back."""
-    (ordered,) = order["deploymentItems"]
+    """What a configuration would say of this order today. The server does not give secrets back."""
+    ordered = _with_current_answers(api, order)
     blueprint, items = api.get(ordered["blueprint"]["href"]), ordered["blueprintItemsArguments"]
     names = {item["key"]: item["name"] for item in blueprint["deploymentItems"]}
     items = {key: item for key, item in items.items() if key in names}
@@ -111,6 +111,21 @@ def arguments_of(api: Api, order: Reply) -> dict[str, Any]:
         "parameters": {name: as_text(value) for name, value in parameters.items()} or None,
         "sensitive_parameters": dict.fromkeys(secrets, SENSITIVE) or None,
     }
+
+
+def _with_current_answers(api: Api, order: Reply) -> Reply:
+    """An order keeps what was first answered. Its resources show what updates have made of that."""
+    (ordered,) = order["deploymentItems"]
+    resource = api.get(order["_links"]["resource"]["href"])
+    items = ordered["blueprintItemsArguments"]
+    # Both are in the order of building, which may have stopped early.
+    for item, part in zip(items.values(), resource["_links"]["subResources"], strict=False):
+        item["parameters"] = _current(item["parameters"], api.get(part["href"]))
+    return ordered | {"resourceParameters": _current(ordered["resourceParameters"], resource)}
+
+
+def _current(answers: Reply, resource: Reply) -> Reply:
+    return {one["name"]: one["value"] for one in resource["attributes"] if one["name"] in answers}
 
 
 def _typed(text: str | None, question: Reply, name: str) -> Any:
