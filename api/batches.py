@@ -1,16 +1,23 @@
 """Links for a whole page at once, from plain rows. A model for each would take most of a list's time."""
 
 from collections import defaultdict
-from typing import Any
-
-from django.db.models import Q
+from typing import Any, NamedTuple
 
 from api.links import Link, job_link, link_to
 from jobs.models import Job, Phase
 from orders.models import Order
 from resources.models import Resource, Server
 
-_LINKED = ("id", "global_id", "type")
+
+class JobKey(NamedTuple):
+    """What `job_link` takes."""
+
+    id: int
+    global_id: str
+    type: str
+
+
+_LINKED = JobKey._fields
 _JOB_RELATIONS = (
     "id", "only_reads", "root", "root__resource", "parent", "parent__global_id", "parent__type", "resource",
     "resource__global_id", "resource__name", "owner__global_id", "owner__user__username", "group__global_id",
@@ -20,13 +27,11 @@ _JOB_RELATIONS = (
 
 def _servers(resource_ids: set[int]) -> dict[int, list[Link]]:
     """Each one's own live servers, and those of its sub-resources."""
-    holders = Resource.objects.filter(Q(pk__in=resource_ids) | Q(parent_resource__in=resource_ids))
-    rows = Server.objects.live().filter(resource__in=holders)
     found = defaultdict(list)
-    for global_id, hostname, *holder_ids in rows.values_list(
-        "global_id", "hostname", "resource", "resource__parent_resource"
-    ):
-        for holder_id in filter(None, holder_ids):
+    # One query for each, since PostgreSQL would answer an OR of the two by reading every server.
+    for holder in ("resource", "resource__parent_resource"):
+        rows = Server.objects.live().filter(**{f"{holder}__in": resource_ids})
+        for holder_id, global_id, hostname in rows.values_list(holder, "global_id", "hostname"):
             found[holder_id].append(link_to(global_id, hostname))
     return found
 
@@ -35,16 +40,27 @@ def servers_of_resources(resources: list[Resource]) -> dict[int, list[Link]]:
     return _servers({resource.pk for resource in resources})
 
 
-def jobs_of_orders(orders: list[Order]) -> dict[int, list[Link]]:
+def jobs_of_resources(resources: list[Resource]) -> dict[int, list[Link]]:
+    rows = Job.objects.filter(resource__in=[resource.pk for resource in resources]).order_by("id")
+    found = defaultdict(list)
+    for resource_id, *job in rows.values_list("resource", *_LINKED):
+        found[resource_id].append(job_link(*job))
+    return found
+
+
+def job_keys_of_orders(orders: list[Order]) -> dict[int, list[JobKey]]:
+    """Each attempt, oldest first, followed by its steps."""
     by_resource = {order.resource_id: order for order in orders if order.has_jobs}
-    roots = Job.objects.filter(resource__in=by_resource, parent=None)
-    steps = defaultdict(list)
-    for root_id, *step in Job.objects.filter(root__in=roots).order_by("id").values_list("root", *_LINKED):
-        steps[root_id].append(job_link(*step))
-    found: dict[int, list[Link]] = defaultdict(list)
-    for root in roots.order_by("id").values_list("resource", "only_reads", *_LINKED, named=True):
-        if (order := by_resource[root.resource]).is_carried_out_by(root.id, root.only_reads):
-            found[order.pk] += [job_link(*root[2:]), *steps[root.id]]
+    jobs, steps = Job.objects.order_by("id"), defaultdict(list)
+    for root_id, *step in jobs.filter(root__resource__in=by_resource).values_list("root", *_LINKED):
+        steps[root_id].append(JobKey(*step))
+    found: dict[int, list[JobKey]] = defaultdict(list)
+    # The roots are picked out here. Given `parent=None`, SQLite would go through every root that there is.
+    rows = jobs.filter(resource__in=by_resource).values_list("resource", "parent", "only_reads", *_LINKED)
+    for resource_id, parent_id, only_reads, *fields in rows:
+        order, job = by_resource[resource_id], JobKey(*fields)
+        if parent_id is None and order.is_carried_out_by(job.id, only_reads):
+            found[order.pk] += [job, *steps[job.id]]
     return found
 
 

@@ -8,11 +8,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from api.batches import jobs_of_orders
+from api.batches import job_keys_of_orders
 from api.deploying import IDEMPOTENCY_KEY, place_again
 from api.filtering import related
 from api.jobs import DecisionSerializer, progress_messages
-from api.links import for_links, link, link_under
+from api.links import for_links, job_link, link, link_under
 from api.serializing import Date, Fixed, JsonObject, Linked, LinkField, Shape
 from api.views import Collection
 from common.errors import Refused
@@ -31,9 +31,9 @@ def with_relations(orders: QuerySet) -> QuerySet:
 
 
 def jobs_of(order: Order) -> list[Job]:
-    roots = Job.objects.filter(resource=order.resource_id, parent=None) if order.has_jobs else []
-    attempts = [root for root in roots if order.is_carried_out_by(root.pk, root.only_reads)]
-    return [job for attempt in reversed(attempts) for job in attempt.tree()]
+    ids = [key.id for key in job_keys_of_orders([order])[order.pk]]
+    jobs = Job.objects.in_bulk(ids)
+    return [jobs[pk] for pk in ids]
 
 
 class OrderedBlueprintSerializer(Shape):
@@ -75,7 +75,7 @@ class OrderSerializer(Linked):
             "owner": link(order.owner),
             "approvedBy": link(order.decided_by or order.owner) if order.approved else {},
             "deniedBy": link(order.decided_by) if order.status == OrderStatus.DENIED else {},
-            "jobs": self.batch(jobs_of_orders, order),
+            "jobs": [job_link(*key) for key in self.batch(job_keys_of_orders, order)],
             "resource": link(order.resource),
             "duplicate": link_under(order, "duplicate", "Duplicate Order"),
         }

@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from api.actions import offered
-from api.batches import servers_of_resources
+from api.batches import jobs_of_resources, servers_of_resources
 from api.day2 import Day2Routes
 from api.filtering import narrowed, related
 from api.jobs import JobSerializer, progress_messages
@@ -32,8 +32,6 @@ from terraform_ops.onboarding.releasing import release_resource
 from terraform_ops.states import reveal_output
 
 _TYPE_OF_VALUE = {str: "STR", bool: "BOOL", int: "INT", float: "DEC"}
-# What a link to a job needs, and what tells whether it is in an action's way.
-_JOB_FIELDS = ("global_id", "name", "type", "resource", "ended", "only_reads")
 _INVENTORY_FIELDS = {"address": "address", "type": "type", "provider": "provider", "id": "identifier"}
 
 
@@ -62,7 +60,7 @@ class ResourceSerializer(Linked):
             "group": link(resource.group),
             "environment": link(resource.environment),
             "order": link(getattr(resource, "order", None)),
-            "jobs": links(resource.jobs.all()),
+            "jobs": self.batch(jobs_of_resources, resource),
             "parentResource": link(resource.parent_resource),
             "subResources": links(sorted(resource.sub_resources.all(), key=attrgetter("pk"))),
             "actions": offered(RESOURCE_ACTIONS, resource, self.profile),
@@ -164,7 +162,8 @@ class Resources(Collection, StateRoutes, Day2Routes):
             also=("resource_type__label", "order__status", "order__decided", "order__blueprint__max_days"),
         )
         return resources.prefetch_related(
-            Prefetch("jobs", Job.objects.with_waits().order_by("id").only(*_JOB_FIELDS)),
+            # Only those that can be in an action's way.
+            Prefetch("jobs", Job.objects.with_waits().filter(ended=None).order_by("id")),
             Prefetch("sub_resources", Resource.objects.only("global_id", "name", "parent_resource")),
         )
 
