@@ -24,7 +24,7 @@ usage: terrashelf COMMAND [--help]
   beat        Run only the scheduler
   health      Ask whether this host's worker or scheduler is alive
 
-Django's own commands work too, such as `changepassword USER`; `terrashelf help` lists them.
+`terrashelf help` lists the rest, such as `changepassword USER`, and Django's own.
 """
 
 
