@@ -191,6 +191,7 @@ class Production(Installation):
         return "".join(host.log.read_text() for host in self.hosts.values())
 
     def _is_healthy(self):
+        assert all(process.poll() is None for process in self.processes.values()), self.output()
         with suppress(httpx.TransportError):
             return self.http.get("/healthz").is_success
 
