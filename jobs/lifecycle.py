@@ -93,7 +93,8 @@ def finish(job: Job, result: Finish) -> int | None:
     end_phase(job, result.status)
     HANDLERS[job.type].finished(job)
     tell_listeners(job)
-    Job.objects.filter(pk=job.parent_id or 0).update(due_at=now, sent_at=now)
+    if job.parent_id:
+        Job.objects.filter(pk=job.parent_id).update(due_at=now, sent_at=now)
     return job.parent_id
 
 

@@ -78,7 +78,10 @@ def _explain(error: Exception) -> str:
 
 
 def _settle(job: Job, claim: Claim, outcome: Outcome) -> int | None:
-    with tree_locked(job), claim.writing():
+    with tree_locked(job):
+        # The lock keeps the job ours from here on.
+        if job.claim != claim.token:
+            raise ClaimLost
         is_cancelled = job.status == Status.TO_CANCEL
         match outcome:
             case Finish(status=Status.CANCELED):

@@ -30,7 +30,7 @@ def store_state(
         state = State.parse(data)
     except StateError:
         return False
-    with transaction.atomic():
+    with transaction.atomic(savepoint=False):
         latest = deployment.latest_state()
         if is_provisional and latest and (state.lineage != latest.lineage or state.serial < latest.serial):
             return False
