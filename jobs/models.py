@@ -119,7 +119,7 @@ class Job(GlobalIdModel):
         ordering = ["-id"]
         # Each holds all that a list's count reads, so that it need not visit 100,000 wide rows.
         indexes = [
-            models.Index(fields=["group", "type"], name="jobs_of_groups"),
+            models.Index(fields=["group", "type", "status"], name="jobs_of_groups"),
             models.Index(fields=["parent", "type", "group"], name="jobs_at_the_top"),
             models.Index(fields=["status", "parent", "type", "group"], name="jobs_with_a_status"),
         ]

@@ -97,7 +97,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='job',
-            index=models.Index(fields=['group', 'type'], name='jobs_of_groups'),
+            index=models.Index(fields=['group', 'type', 'status'], name='jobs_of_groups'),
         ),
         migrations.AddIndex(
             model_name='job',
