@@ -92,7 +92,7 @@ def compare(bench: Bench, kind: str, sides: list[tuple[Any, Any]]) -> Iterator[t
         for path in found["queries"]:
             rounds = [
                 [time_list(site, users[username]["session"], path) for site, users in sides]
-                for _ in range(1 + max(2, bench.rounds(15 if OWNED.match(path.partition("?")[0]) else 5)))
+                for _ in range(1 + max(2, bench.rounds(40 if OWNED.match(path.partition("?")[0]) else 20)))
             ][1:]
             small, large = (
                 Cost(users[username]["queries"][path], list(times))
