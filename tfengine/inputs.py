@@ -133,7 +133,7 @@ def parse_collection(text: str, variable: Variable, *, longest_hcl: int | None =
     if longest_hcl and len(text) > longest_hcl:
         raise InputError(f"Give it as JSON. HCL can be at most {longest_hcl:,} characters.")
     try:
-        (value,) = parse_hcl(f"value = {text.strip()}").values()
+        (value,) = parse_hcl(f"value = {text.strip()}", check_fraction=exact_float).values()
     except ValueError:
         # The parser's message would quote the value, and a type can hold defaults. Either may be a secret.
         type_ = variable.shape.kind if variable.sensitive else variable.type

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -114,8 +114,12 @@ def read_module(directory: Path, *, is_opentofu: bool = True) -> Module:
     return Module(variables, sorted(tfvars), backend, unreadable, outputs)
 
 
-def parse_hcl(text: str) -> dict[str, Any]:
-    return _parse(text)[0]
+def parse_hcl(text: str, *, check_fraction: Callable[[str], object] = float) -> dict[str, Any]:
+    """`check_fraction` sees each fraction as it was written, since the result has them rounded."""
+    body, _, tree = _parse(text)
+    for fraction in tree.find_data("float_lit"):
+        check_fraction(str(fraction.children[0]))
+    return body
 
 
 def is_override(name: str) -> bool:
@@ -138,7 +142,7 @@ def _read(path: Path) -> tuple[Any, dict[str, list[Rule]]]:
         raise ValueError("Parsing it would hold a worker for minutes.")
     text = path.read_text(encoding="utf-8-sig")
     if path.suffix != ".json":
-        return _parse(text)
+        return _parse(text)[:2]
     body, rules = json.loads(text), {}
     if not isinstance(body, dict | list):
         raise ValueError("It holds no object.")
@@ -157,7 +161,8 @@ class _Exact:
     value: Any
 
 
-def _parse(text: str) -> tuple[dict[str, Any], dict[str, list[Rule]]]:
+def _parse(text: str) -> tuple[dict[str, Any], dict[str, list[Rule]], Any]:
+    """The values, the rules by variable, and the syntax tree."""
     import hcl2  # Slow to import, and most processes never need it.
 
     options = hcl2.SerializationOptions(
@@ -167,7 +172,7 @@ def _parse(text: str) -> tuple[dict[str, Any], dict[str, list[Rule]]]:
     try:
         tree = hcl2.parses_to_tree(text)
         rules = _rules_in(tree, text)
-        return hcl2.serialize(hcl2.transform(tree), serialization_options=options), rules
+        return hcl2.serialize(hcl2.transform(tree), serialization_options=options), rules, tree
     except Exception as error:  # The parser and its transformer raise unrelated types.
         raise ValueError(str(error)) from error
 

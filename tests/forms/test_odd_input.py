@@ -34,10 +34,11 @@ def test_hcl_text_is_read_as_terraform_reads_it(declare, shop):
         ('[upper("a")]', "an expression"),
         ('["${var.x}",]', "an expression"),
         ("[0.1234567890123456789]", "15 significant digits"),
+        ("[{share = 0.1234567890123456789}]", "15 significant digits"),
         ("[" * 400 + "]" * 400, "nested at most 32 deep"),
         ("[" + '"a", ' * 12_000 + "]", "Give it as JSON"),
     ],
-    ids=["call", "template", "digits", "deep", "long"],
+    ids=["call", "template", "digits", "hcl-digits", "deep", "long"],
 )
 def test_text_that_cannot_be_sent_as_it_was_given_is_refused_with_the_cause(declare, shop, text, message):
     item = declare(variables(v="type = list(any)"))
