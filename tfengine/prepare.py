@@ -94,6 +94,11 @@ def _advice(error: str, failed: list[str], workspace: Workspace, engine: Engine,
             f"The source's .terraform.lock.hcl has no checksum for this build of {', '.join(failed)}. "
             f"Add one with `terraform providers lock -platform={PLATFORM}`, or take the lock file out."
         )
+    if re.search(r"permission\s+denied", error):
+        return (
+            "It was not allowed to open the path below. Check that the workers' user can read it, "
+            "and that it is no link out of the source or the provider directory."
+        )
     advice = (_how_to_supply(name, workspace, offline=offline) for name in failed)
     return "\n".join(advice) or "Mend the source, then save it again."
 

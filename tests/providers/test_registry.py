@@ -9,6 +9,7 @@ from tests.servers import write_files
 from tfengine.errors import SourceError
 from tfengine.prepare import prepare
 from tfengine.provider_packages import PLATFORM, PUBLIC_HOSTS, Release, digest_of
+from tfengine.sandbox import landlock_version
 from tfengine.sources import DirectorySource, fetch
 
 SCRIPT = b"#!/bin/sh\n" + b"#" * 100_000
@@ -99,6 +100,18 @@ def test_offline_no_registry_is_asked(shop, settings, registry):
     with pytest.raises(SourceError, match="offline, so only the mirror was searched for acme/dice"):
         shop.publish(requiring("acme/dice"))
     assert registry.hosts == []
+
+
+@pytest.mark.skipif(not landlock_version(), reason="This kernel has no Landlock.")
+def test_a_provider_that_the_engine_may_not_read_is_not_reported_as_missing(shop, tmp_path, version):
+    elsewhere = write_files(tmp_path / "elsewhere", {"terraform-provider-dice": "#!/bin/sh"})
+    for host in PUBLIC_HOSTS:
+        link = provider_store().mirror / host / "acme/dice/1.0.0" / PLATFORM
+        link.parent.mkdir(parents=True)
+        link.symlink_to(elsewhere)
+
+    with pytest.raises(SourceError, match="not allowed to open the path"):
+        shop.publish(requiring("acme/dice"), version=version)
 
 
 @pytest.mark.full
