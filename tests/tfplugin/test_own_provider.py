@@ -223,6 +223,10 @@ def test_our_client_drives_it_over_protocol_6(provider):
 
     updated = apply(provider, order, config | {"parameters": {"text": "two"}})
     assert (updated.state["id"], updated.state["outputs"]["text"]) == (order.state["id"], "two")
+    answers = {"text": "two", "zones": '["a"]'}
+    updated = apply(provider, updated, config | {"parameters": answers})
+    (imported,) = provider.import_resource_state("terrashelf_order", order.state["id"])
+    assert imported.state["parameters"] == answers
     replaced = apply(provider, updated, config | {"environment": "prod"})
     assert (replaced.state["outputs"]["text"], provider.read_resource(order)) == ("one", None)
 

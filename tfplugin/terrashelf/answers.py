@@ -82,7 +82,7 @@ def update_request(api: Api, old: dict[str, Any], new: dict[str, Any], deadline:
 
 def arguments_of(api: Api, order: Reply) -> dict[str, Any]:
     """What a configuration would say of this order today. The server does not give secrets back."""
-    ordered = _with_current_answers(api, order)
+    (ordered,) = order["deploymentItems"]
     blueprint, items = api.get(ordered["blueprint"]["href"]), ordered["blueprintItemsArguments"]
     names = {item["key"]: item["name"] for item in blueprint["deploymentItems"]}
     items = {key: item for key, item in items.items() if key in names}
@@ -93,11 +93,11 @@ def arguments_of(api: Api, order: Reply) -> dict[str, Any]:
         "deploymentItems": {key: {"environment": item["environment"]["href"]} for key, item in items.items()},
     }
     asked = api.post(f"blueprints/{blueprint['id']}/deploymentSchema/", request)
-    parameters = dict(ordered["resourceParameters"])
-    for key, item in items.items():
-        for name, value in item["parameters"].items():
+    parameters, by_item = _current_answers(api, order, asked)
+    for key in items:
+        for name, value in by_item[key].items():
             askers = [other for other in items if name in asked["deploymentItems"][other]["parameters"]]
-            is_agreed = all(items[other]["parameters"].get(name) == value for other in askers)
+            is_agreed = all(by_item[other].get(name) == value for other in askers)
             parameters[name if is_agreed else f"{names[key]}.{name}"] = value
     parts = (asked, *asked["deploymentItems"].values())
     secrets = [
@@ -113,19 +113,27 @@ def arguments_of(api: Api, order: Reply) -> dict[str, Any]:
     }
 
 
-def _with_current_answers(api: Api, order: Reply) -> Reply:
+def _current_answers(api: Api, order: Reply, asked: Reply) -> tuple[Reply, dict[str, Reply]]:
     """An order keeps what was first answered. Its resources show what updates have made of that."""
     (ordered,) = order["deploymentItems"]
     resource = api.get(order["_links"]["resource"]["href"])
-    items = ordered["blueprintItemsArguments"]
+    by_item = {key: item["parameters"] for key, item in ordered["blueprintItemsArguments"].items()}
     # Both are in the order of building, which may have stopped early.
-    for item, part in zip(items.values(), resource["_links"]["subResources"], strict=False):
-        item["parameters"] = _current(item["parameters"], api.get(part["href"]))
-    return ordered | {"resourceParameters": _current(ordered["resourceParameters"], resource)}
+    for key, part in zip(by_item, resource["_links"]["subResources"], strict=False):
+        if key in asked["deploymentItems"]:
+            by_item[key] = _current(by_item[key], api.get(part["href"]), asked["deploymentItems"][key])
+    return _current(ordered["resourceParameters"], resource, asked), by_item
 
 
-def _current(answers: Reply, resource: Reply) -> Reply:
-    return {one["name"]: one["value"] for one in resource["attributes"] if one["name"] in answers}
+def _current(first_answers: Reply, resource: Reply, asked: Reply) -> Reply:
+    """A resource also shows presets and defaults, which a configuration leaves out."""
+    provided = {name: question["providedValue"] for name, question in asked["parameters"].items()}
+    values = {one["name"]: one["value"] for one in resource["attributes"]}
+    return {
+        name: value
+        for name, value in values.items()
+        if name in first_answers or value != provided.get(name, value)
+    }
 
 
 def _typed(text: str | None, question: Reply, name: str) -> Any:
