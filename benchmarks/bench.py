@@ -14,6 +14,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import httpx
+
 from tests.installations import installed
 
 KINDS = ["embedded", "production"]
@@ -93,9 +95,13 @@ def inside(site: Any, function: Callable[..., Any], *arguments: Any) -> Any:
     return json.loads(site.stack.run("shell", "--no-imports", "-c", code).stdout.splitlines()[-1])
 
 
+def job_link(deployed: httpx.Response) -> str:
+    return deployed.json()["_links"]["jobs"][0]["href"]
+
+
 def place(site: Any, request: tuple[str, dict[str, Any]]) -> str:
     """Returns the href of the order's job."""
-    return site.call("POST", *request).json()["_links"]["jobs"][0]["href"]
+    return job_link(site.call("POST", *request))
 
 
 def end_time(job: dict[str, Any]) -> float:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from benchmarks.bench import RANDOM_AND_TLS, Bench, Result, end_time, place, wait_for_none
+import httpx
+
+from benchmarks.bench import RANDOM_AND_TLS, Bench, Result, end_time, job_link, wait_for_none
 from benchmarks.by_hand import by_hand
 
 ORDERS = 100
@@ -13,9 +15,18 @@ LEAST_SHARE = 0.85
 
 
 def place_at_once(site: Any, blueprint: str, count: int) -> list[str]:
-    request = site.deploy_request(blueprint)
+    """Each has its own connection: a crowded httpx pool closes ones that other threads are using."""
+    path, body = site.deploy_request(blueprint)
+    # Made once, since it takes longer than a request.
+    tls = httpx.create_ssl_context()
+
+    def place(_: int) -> str:
+        url, headers = site.stack.url + path, site.http.headers
+        reply = httpx.post(url, json=body, headers=headers, verify=tls, timeout=60, trust_env=False)
+        return job_link(reply.raise_for_status())
+
     with ThreadPoolExecutor(count) as clients:
-        return list(clients.map(lambda _: place(site, request), range(count)))
+        return list(clients.map(place, range(count)))
 
 
 def run_burst(site: Any) -> tuple[float, int]:

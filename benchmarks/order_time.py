@@ -32,7 +32,7 @@ WARM_UP = 2
 def whole_orders(bench: Bench) -> Iterator[Result]:
     for measure, blueprint, source, most in ORDERS:
         turns = {kind: partial(time_order, site, blueprint) for kind, site in bench.sites.items()}
-        seconds = bench.medians({BY_HAND: partial(by_hand, source), **turns}, 9, WARM_UP)
+        seconds = bench.medians({BY_HAND: partial(by_hand, source), **turns}, 25, WARM_UP)
         yield from against_hand(measure, seconds, most)
 
 
